@@ -1,0 +1,20 @@
+add_library(h5warp_codec STATIC
+  settings.cpp size_bounds.cpp spec.cpp
+  chunk/checksums.cpp chunk/partitions.cpp
+  simd/isa.cpp
+  zfp/plan.cpp zfp/cpu/cpu_codec.cpp)
+
+# The same source for each instruction set. simd/isa.cpp checks for these features at run time.
+function(add_isa name)
+  add_library(h5warp_${name} OBJECT zfp/cpu/cpu_target.cpp)
+  target_compile_definitions(h5warp_${name} PRIVATE H5WARP_ISA=${name})
+  target_compile_options(h5warp_${name} PRIVATE -O3 ${ARGN})
+  target_sources(h5warp_codec PRIVATE $<TARGET_OBJECTS:h5warp_${name}>)
+endfunction()
+
+add_isa(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
+  add_isa(avx2 ${avx2_flags})
+  add_isa(avx512 ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512cd)
+endif()

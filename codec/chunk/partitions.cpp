@@ -1,0 +1,104 @@
+#include "codec/chunk/partitions.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "codec/chunk/bit_writer.hpp"
+
+namespace h5warp {
+namespace {
+
+LengthCode choose_code(std::span<const UnitLength> lengths) {
+  const auto [shortest, longest] = std::ranges::minmax(lengths, {}, &UnitLength::bits);
+  return {.minimum = shortest.bits,
+          .width = static_cast<uint32_t>(std::bit_width(longest.bits - shortest.bits)),
+          .has_flags = std::ranges::any_of(lengths, &UnitLength::flagged)};
+}
+
+uint32_t total_bits(std::span<const UnitLength> lengths) {
+  uint32_t bits = 0;
+  for (const UnitLength& length : lengths) bits += length.bits;
+  return bits;
+}
+
+void write_lengths(std::span<const UnitLength> lengths, LengthCode code, std::byte* out) {
+  BitWriter table(out);
+  for (const UnitLength& length : lengths) {
+    table.put((length.bits - code.minimum) | uint32_t{length.flagged} << code.width, code.field_bits());
+  }
+}
+
+// Writes whole pairs of words, with zeros after the last bit.
+void copy_bits(const std::byte* stream, uint32_t first, uint32_t count, std::byte* out) {
+  const ByteReader reader{stream, divide_up(first + count, 32)};
+  for (uint32_t done = 0; done < count; done += 64) {
+    const uint64_t bits = low_bits_or_all(reader.peek64(first + done), count - done);
+    std::memcpy(out + done / 8, &bits, 8);
+  }
+}
+
+}  // namespace
+
+PackedRun pack_run(const std::byte* stream, std::span<const UnitLength> lengths, uint32_t partition_log2) {
+  const uint32_t partitions = partition_count(lengths.size(), partition_log2);
+  const auto lengths_of = [&](size_t partition) {
+    const auto rest = lengths.subspan(partition << partition_log2);
+    return rest.first(std::min(rest.size(), size_t{1} << partition_log2));
+  };
+
+  PackedRun run;
+  run.entries.reserve(size_t{kEntryWords} * partitions);
+  uint32_t words = 0;
+  for (uint32_t partition = 0; partition < partitions; ++partition) {
+    const auto units = lengths_of(partition);
+    const LengthCode code = choose_code(units);
+    run.entries.push_back(words);
+    run.entries.push_back(code.to_word());
+    words += code.table_words(units.size()) + divide_up(total_bits(units), 32);
+  }
+
+  run.words.resize(words + BitWriter::kSlackBytes / 4);
+  uint32_t position = 0;
+  for (size_t partition = 0; partition < partitions; ++partition) {
+    const auto units = lengths_of(partition);
+    const LengthCode code = LengthCode::from_word(run.entries[kEntryWords * partition + 1]);
+    const uint32_t bits = total_bits(units);
+    auto* out = reinterpret_cast<std::byte*>(&run.words[run.entries[kEntryWords * partition]]);
+    write_lengths(units, code, out);
+    copy_bits(stream, position, bits, out + size_t{4} * code.table_words(units.size()));
+    position += bits;
+  }
+  run.words.resize(words);
+  return run;
+}
+
+void place_run(const PackedRun& run, uint32_t first_partition, uint32_t offset, std::byte* body) {
+  std::byte* entries = body + size_t{4} * kEntryWords * first_partition;
+  for (size_t i = 0; i < run.entries.size(); i += kEntryWords) {
+    const std::array<uint32_t, kEntryWords> entry{run.entries[i] + offset, run.entries[i + 1]};
+    std::memcpy(entries + 4 * i, entry.data(), sizeof entry);
+  }
+  std::memcpy(body + size_t{4} * offset, run.words.data(), 4 * run.words.size());
+}
+
+bool locate_run(const Chunk& chunk, uint32_t units, uint32_t first_unit, std::span<UnitSpan> spans,
+                WordRange& run) {
+  for (uint32_t done = 0; done < spans.size();) {
+    Partition partition{};
+    if (!open_partition(chunk, units, (first_unit + done) >> chunk.partition_log2, partition)) return false;
+    if (done == 0) run.begin = partition.lengths_at;
+    run.end = partition.end;
+
+    const uint32_t start = 32 * (partition.payload_at - run.begin);
+    uint32_t bit = 0;
+    for (uint32_t unit = 0; unit < partition.units; ++unit) {
+      const UnitLength length = partition.length(chunk, unit);
+      spans[done++] = {.begin = start + bit, .end = start + bit + length.bits, .flagged = length.flagged};
+      bit += length.bits;
+    }
+    if (!partition.admits_end(partition.units - 1, bit)) return false;
+  }
+  return true;
+}
+
+}  // namespace h5warp

@@ -1,0 +1,56 @@
+// What the user asked for: the filter's parameters, checked.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "codec/portable.hpp"
+
+namespace h5warp {
+
+// The values are those of the first parameter, and of the chunk header's mode field.
+enum class Mode : uint8_t {
+  lossless = 0,
+  tolerance = 2,
+  keep_bits = 3,
+  zfp_rate = 11,
+  zfp_precision = 12,
+  zfp_accuracy = 13,
+  zfp_expert = 14,
+  zfp_reversible = 15,
+};
+
+constexpr bool is_zfp(Mode mode) { return mode >= Mode::zfp_rate; }
+constexpr bool is_lossy(Mode mode) { return mode != Mode::lossless && mode != Mode::zfp_reversible; }
+
+constexpr size_t kMaxUserWords = 7;
+
+// zfp's own limits on its four parameters.
+constexpr uint32_t kZfpMaxBits = 16658;
+constexpr uint32_t kZfpMaxPrecision = 64;
+constexpr int32_t kZfpMinExponent = -1074;
+
+// 64 bits as two words, low word first: HDF5's parameters and the chunk header have no wider field.
+using WordPair = std::array<uint32_t, 2>;
+
+constexpr uint64_t join_words(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
+constexpr WordPair split_words(uint64_t bits) {
+  return {static_cast<uint32_t>(bits), static_cast<uint32_t>(bits >> 32)};
+}
+constexpr double double_from_words(uint32_t low, uint32_t high) {
+  return std::bit_cast<double>(join_words(low, high));
+}
+constexpr WordPair words_from_double(double value) { return split_words(std::bit_cast<uint64_t>(value)); }
+
+struct Settings {
+  Mode mode = Mode::lossless;
+  std::array<uint32_t, 4> parameters{};  // The mode's own words; the rest are zero.
+  bool changes_integers = false;
+  std::optional<double> keep;  // One more value that stays exact.
+};
+
+// Throws an Error that shows the right spelling.
+Settings parse_settings(std::span<const uint32_t> words);
+
+}  // namespace h5warp

@@ -1,0 +1,45 @@
+#include "codec/simd/isa.hpp"
+
+namespace h5warp {
+
+const char* name_of(Isa isa) {
+  switch (isa) {
+    case Isa::avx2: return "avx2";
+    case Isa::avx512: return "avx512";
+    case Isa::portable: break;
+  }
+  return "portable";
+}
+
+#ifdef __x86_64__
+
+bool is_supported(Isa isa) {
+  __builtin_cpu_init();
+  switch (isa) {
+    case Isa::avx2:
+      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+             __builtin_cpu_supports("bmi2");
+    case Isa::avx512:
+      return is_supported(Isa::avx2) && __builtin_cpu_supports("avx512f") &&
+             __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+             __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd");
+    case Isa::portable: break;
+  }
+  return true;
+}
+
+Isa fastest_isa() {
+  if (is_supported(Isa::avx512)) return Isa::avx512;
+  // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 code needs one for each bit plane.
+  return is_supported(Isa::avx2) && !__builtin_cpu_is("amdfam17h") ? Isa::avx2 : Isa::portable;
+}
+
+#else
+
+bool is_supported(Isa isa) { return isa == Isa::portable; }
+
+Isa fastest_isa() { return Isa::portable; }
+
+#endif
+
+}  // namespace h5warp

@@ -1,0 +1,17 @@
+// The instruction sets that the CPU code is built for, chosen at run time.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace h5warp {
+
+enum class Isa : std::uint8_t { portable, avx2, avx512 };
+
+constexpr std::array<Isa, 3> kAllIsas{Isa::portable, Isa::avx2, Isa::avx512};
+
+const char* name_of(Isa isa);
+bool is_supported(Isa isa);
+Isa fastest_isa();
+
+}  // namespace h5warp

@@ -1,0 +1,74 @@
+// What all chunks of a dataset share: element type, shape and settings.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "codec/settings.hpp"
+
+namespace h5warp {
+
+enum class Kind : uint8_t {
+  opaque = 0,    // Any other type of fixed size.
+  variable = 1,  // The bytes of a chunk whose size the dataset does not fix.
+  unsigned_integer = 2,
+  signed_integer = 3,
+  ieee_float = 4,
+};
+
+struct ElementType {
+  Kind kind = Kind::opaque;
+  uint32_t size = 1;
+  bool big_endian = false;
+
+  bool operator==(const ElementType&) const = default;
+};
+
+// Four axes for the codec, and one that counts a batch of such arrays.
+constexpr int kAxes = 5;
+
+// A chunk's folded shape, fastest axis first, padded with ones.
+using Shape = std::array<uint32_t, kAxes>;
+
+// Leaves room for header and checksums under the 4 GiB that HDF5 1.x can store.
+constexpr uint64_t kMaxChunkBytes = uint64_t{4000} << 20;
+
+// Drops axes of length 1 and merges those beyond the fourth. `dims` is slowest first, as in HDF5.
+Shape fold_shape(std::span<const uint64_t> dims);
+
+// Stored as it stands in every chunk's header.
+struct ChunkSpec {
+  static constexpr uint8_t kHasFill = 1;
+  static constexpr uint8_t kHasKeep = 2;
+
+  Kind kind;
+  uint8_t big_endian;
+  Mode mode;  // The mode in effect, which is lossless where the user's does not suit the type.
+  uint8_t kept_values;
+  uint32_t element_size;
+  Shape shape;
+  std::array<uint32_t, 4> parameters;
+  WordPair fill;  // An element's bits.
+  WordPair keep;
+
+  bool operator==(const ChunkSpec&) const = default;
+};
+static_assert(sizeof(ChunkSpec) == 60 && std::has_unique_object_representations_v<ChunkSpec>);
+
+// The size of a decoded chunk.
+H5WARP_INLINE uint64_t raw_bytes(const ChunkSpec& spec) {
+  uint64_t bytes = spec.element_size;
+  H5WARP_UNROLL
+  for (int axis = 0; axis < kAxes; ++axis) bytes *= spec.shape[axis];
+  return bytes;
+}
+
+// `fill` holds the bits of the dataset's fill value. Throws if the chunk is empty or too large.
+ChunkSpec make_spec(const Settings& settings, ElementType type, const Shape& shape,
+                    std::optional<uint64_t> fill = std::nullopt);
+
+// For data about which only its size is known.
+ChunkSpec make_variable_spec(uint64_t bytes);
+
+}  // namespace h5warp

@@ -1,0 +1,95 @@
+// Writing one zfp block from its header and bit planes.
+#pragma once
+
+#include "codec/chunk/bit_writer.hpp"
+#include "codec/zfp/plan.hpp"
+#include "codec/zfp/planes.hpp"
+#include "codec/zfp/tokens.hpp"
+
+namespace h5warp::zfp {
+
+struct BlockHeader {
+  uint32_t bits;
+  uint32_t length;
+  uint32_t planes;  // How many follow.
+};
+
+// Writes the group bit and the tokens of `count` coefficients. The last is a one, which is implied if it
+// `ends_block`. peek(i) gives the coefficients' bits from the i-th on.
+template <class Peek>
+H5WARP_INLINE void write_tokens(BitWriter& out, uint32_t count, bool ends_block, Peek peek) {
+  constexpr uint32_t kAtOnce = (BitWriter::kMaxPut - 1) / 2;
+  uint32_t done = 0;
+  // The bit before a stretch of tokens goes out with them, so that the last bit is always ours to clear.
+  uint64_t carry = 1;
+  for (; count - done > kAtOnce; done += kAtOnce) [[unlikely]] {
+    const uint64_t coefficients = low_bits(peek(done), kAtOnce);
+    const uint64_t tokens = make_tokens(coefficients) << 1 | carry;
+    const uint32_t length = kAtOnce + count_ones(coefficients);
+    out.put(low_bits(tokens, length), length);
+    carry = tokens >> length;
+  }
+  const uint64_t coefficients = peek(done);
+  const uint32_t before_last_bit = count - done + count_ones(coefficients);
+  const uint32_t length = before_last_bit + 1 - 2 * uint32_t{ends_block};
+  out.put(low_bits(make_tokens(coefficients) << 1 | carry, lesser(before_last_bit, length)), length);
+}
+
+// Writes the bits of the first `count` coefficients as they are.
+template <class Planes>
+H5WARP_INLINE void write_significant(BitWriter& out, const Planes& planes, uint32_t plane, uint32_t count) {
+  if constexpr (Planes::kCells < 64) {
+    out.put(low_bits(planes.get(plane, 0), count), count);
+  } else if constexpr (Planes::kCells == 64) {
+    out.put_wide(low_bits_or_all(planes.get(plane, 0), count), count);
+  } else {
+    for (uint32_t first = 0; first < count; first += 64) {
+      out.put_wide(low_bits_or_all(planes.get(plane, first), count - first), lesser(count - first, 64));
+    }
+  }
+}
+
+// Returns the number of significant coefficients after this plane. Before it, some are not.
+template <class Planes>
+H5WARP_INLINE uint32_t write_plane(BitWriter& out, const Planes& planes, uint32_t plane,
+                                   uint32_t significant) {
+  constexpr uint32_t kCells = Planes::kCells;
+  uint64_t pieces[divide_up(kCells, 64) + 1] = {};
+  uint32_t end = significant;
+  H5WARP_UNROLL
+  for (uint32_t first = 0; first < kCells; first += 64) {
+    pieces[first / 64] = planes.get(plane, first);
+    const uint32_t width = std::bit_width(pieces[first / 64]);
+    end = greater(end, first == 0 || width != 0 ? first + width : 0);
+  }
+  write_significant(out, planes, plane, significant);
+  write_tokens(out, end - significant, end == kCells, [&](uint32_t skipped) H5WARP_LAMBDA {
+    const uint32_t first = significant + skipped;
+    if constexpr (kCells <= 64) {
+      return pieces[0] >> first;
+    } else {
+      return pieces[first / 64] >> first % 64 | pieces[first / 64 + 1] << 1 << (63 - first % 64);
+    }
+  });
+  return end;
+}
+
+template <class Planes>
+H5WARP_INLINE void write_block(BitWriter& out, const BlockHeader& header, const Planes& planes,
+                               const Coding& coding) {
+  const uint32_t start = out.position();
+  const uint32_t limit = start + coding.max_bits;
+  const uint32_t lowest_plane = Planes::kWidth - header.planes;
+  out.put(header.bits, header.length);
+
+  uint32_t plane = Planes::kWidth;
+  const auto has_planes = [&]() H5WARP_LAMBDA { return plane > lowest_plane && out.position() < limit; };
+  for (uint32_t significant = 0; significant < Planes::kCells && has_planes();) {
+    significant = write_plane(out, planes, --plane, significant);
+  }
+  while (has_planes()) write_significant(out, planes, --plane, Planes::kCells);
+  out.cut_to(limit);
+  out.pad_to(start + coding.min_bits);
+}
+
+}  // namespace h5warp::zfp

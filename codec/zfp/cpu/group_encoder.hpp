@@ -1,0 +1,274 @@
+// Encoding a group of units, one in each vector lane. Vector tests find the few units that may need
+// patches; UnitPatches decides.
+#pragma once
+
+#include "codec/chunk/index.hpp"
+#include "codec/zfp/block_reader.hpp"
+#include "codec/zfp/block_writer.hpp"
+#include "codec/zfp/cpu/unit_copy.hpp"
+#include "codec/zfp/cpu/unit_patches.hpp"
+
+namespace h5warp::zfp::H5WARP_ISA {
+
+template <class UInt, int Rank>
+class GroupEncoder {
+ public:
+  GroupEncoder(const Plan& plan, const Region& source)
+      : plan_(plan), coding_(plan.coding), source_(source), guard_(plan) {}
+
+  void encode(uint32_t first_unit, uint32_t count, UnitLength* lengths, BitWriter& out) {
+    first_unit_ = first_unit;
+    count_ = count;
+    examined_ = 0;
+    load();
+    if (!coding_.reversible) set_aside(lanes_to_examine());
+    make_integers();
+    integers_to_coefficients<Lanes, Rank>(&cells_[0], coding_);
+    if (coding_.reversible) count_planes();
+
+    const bool checking = !coding_.reversible && can_harm();
+    if (checking && !coding_.bounded) drop_uncoded_planes();
+    Shapes::transpose_planes(cells_);
+    if (checking && coding_.bounded) read_back();
+    if (checking) check();
+
+    for (uint32_t lane = 0; lane < count; ++lane) lengths[lane] = write_unit(lane, out);
+  }
+
+ private:
+  using Shapes = Group<UInt, Rank>;
+  using Lanes = typename Shapes::Lanes;
+  using Vector = typename Lanes::Bits;
+  using Signed = typename Lanes::Signed;
+  using Floats = typename Lanes::Float;
+  using Format = Ieee<UInt>;
+  using Planes = BlockPlanes<UInt, Rank, Shapes::kLanes>;
+
+  static constexpr uint32_t kLanes = Shapes::kLanes;
+  static constexpr uint32_t kCells = kUnitCells<Rank>;
+  static constexpr uint32_t kBlock = kBlockCells<Rank>;
+  static constexpr uint32_t kBlocks = kUnitBlocks<Rank>;
+
+  [[nodiscard]] uint32_t used_lanes(Signed condition) const {
+    return low_bits(Lanes::where(condition), count_);
+  }
+
+  void load() {
+    for (uint32_t lane = 0; lane < count_; ++lane)
+      load_unit<UInt, Rank>(plan_, source_, first_unit_ + lane, originals_[lane]);
+    for (uint32_t lane = count_; lane < kLanes; ++lane)
+      __builtin_memset(originals_[lane], 0, sizeof originals_[lane]);
+    Shapes::to_cells(originals_, values_);
+    if (coding_.floating) find_peaks();
+  }
+
+  void find_peaks() {
+    for (uint32_t block = 0; block < kBlocks; ++block) {
+      Signed peak{};
+      for (uint32_t i = 0; i < kBlock; ++i)
+        peak = greater(peak, bit_cast<Signed>(values_[block * kBlock + i] & Format::kMagnitude));
+      peaks_[block] = bit_cast<Vector>(peak);
+    }
+  }
+
+  [[nodiscard]] uint32_t lanes_to_examine() const {
+    Signed suspect{};
+    if (coding_.floating) {
+      for (const Vector& peak : peaks_)
+        suspect |= (peak >= Guard<UInt>::kHuge) | (peak - 1 < Guard<UInt>::kTiny - 1);
+    } else {
+      for (const Vector& value : values_) suspect |= bit_cast<Signed>(value + Guard<UInt>::kIntegerLimit) < 0;
+    }
+    if (guard_.has_declared()) {
+      for (const Vector& value : values_) suspect |= guard_.is_declared(value);
+    }
+    return used_lanes(suspect);
+  }
+
+  UnitPatches<UInt, Rank>& examine(uint32_t lane) {
+    if (!(examined_ >> lane & 1)) patches_[lane].reset(plan_, source_, first_unit_ + lane, originals_[lane]);
+    examined_ |= 1U << lane;
+    return patches_[lane];
+  }
+
+  void set_aside(uint32_t lanes) {
+    if (lanes == 0) return;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const uint32_t lane = lowest_one(lanes);
+      UInt cleaned[kCells];
+      examine(lane).set_aside(cleaned);
+      for (uint32_t cell = 0; cell < kCells; ++cell) values_[cell][lane] = cleaned[cell];
+    }
+    if (coding_.floating) find_peaks();
+  }
+
+  void make_integers() {
+    if (!coding_.floating) {
+      __builtin_memcpy(cells_, values_, sizeof cells_);
+      for (auto& block : headers_) {
+        for (BlockHeader& header : block) header = {.bits = 0, .length = 0, .planes = coding_.max_planes};
+      }
+      return;
+    }
+    for (uint32_t block = 0; block < kBlocks; ++block) {
+      const Vector factors = choose_scales(block);
+      const auto scalable = bit_cast<Vector>(factors != 0);
+      for (uint32_t cell = block * kBlock; cell < (block + 1) * kBlock; ++cell) {
+        cells_[cell] =
+            Lanes::truncate(bit_cast<Floats>(values_[cell] & scalable) * bit_cast<Floats>(factors));
+      }
+      if (coding_.reversible) reinterpret_where_inexact(block);
+    }
+  }
+
+  // Sets the blocks' headers and scales. Returns the factors that make integers, or 0 for a block of zeros.
+  Vector choose_scales(uint32_t block) {
+    const uint32_t flag_bits = coding_.reversible ? 2 : 1;
+    Vector factors{};
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
+      const UInt peak = peaks_[block][lane];
+      const int exponent = Format::exponent_above(peak);
+      const uint32_t planes = coding_.reversible ? 1 : coding_.planes_for<Rank>(exponent);
+      const bool scaled = peak >= Guard<UInt>::kTiny && peak < Format::kInfinity && planes != 0;
+      const auto biased = static_cast<uint32_t>(exponent + Format::kBias);
+      factors[lane] = scaled ? Format::power_of_two(kIntegerBits<UInt> - exponent) : 0;
+      scales_[block][lane] = scaled ? Format::power_of_two(exponent - kIntegerBits<UInt>) : 0;
+      headers_[block][lane] = {.bits = scaled ? biased << flag_bits | 1 : 0,
+                               .length = scaled ? flag_bits + Format::kExponentBits : 1,
+                               .planes = scaled ? planes : 0};
+    }
+    return factors;
+  }
+
+  void reinterpret_where_inexact(uint32_t block) {
+    Vector difference{};
+    for (uint32_t cell = block * kBlock; cell < (block + 1) * kBlock; ++cell) {
+      difference |= scale_integer<Lanes>(cells_[cell], scales_[block]) ^ values_[cell];
+    }
+    for (uint32_t cell = block * kBlock; cell < (block + 1) * kBlock; ++cell) {
+      cells_[cell] = difference != 0 ? flip_negatives<Lanes>(values_[cell]) : cells_[cell];
+    }
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
+      if (difference[lane] != 0) headers_[block][lane] = {.bits = 3, .length = 2, .planes = 1};
+    }
+  }
+
+  // A reversible block has the planes down to its lowest one, and its header says how many.
+  void count_planes() {
+    for (uint32_t block = 0; block < kBlocks; ++block) {
+      Vector ones = Vector{} | ~Format::kMagnitude;
+      for (uint32_t i = 0; i < kBlock; ++i) ones |= cells_[block * kBlock + i];
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        BlockHeader& header = headers_[block][lane];
+        if (header.planes == 0) continue;
+        header.planes = kBitsOf<UInt> - lowest_one<UInt>(ones[lane]);
+        header.bits |= (header.planes - 1) << header.length;
+        header.length += kPlaneCountBits<UInt>;
+      }
+    }
+  }
+
+  // Without a tolerance, only a value that decodes to infinity or to a declared one is harmed. No value
+  // decodes to more than four times its block's peak.
+  [[nodiscard]] bool can_harm() const {
+    if (plan_.tolerance != 0) return true;
+    if (!coding_.floating) return guard_.has_declared();
+    Signed within_reach{};
+    for (const Vector& peak : peaks_)
+      within_reach |= peak + (UInt{2} << Format::kMantissaBits) >= guard_.least_forbidden();
+    return used_lanes(within_reach) != 0;
+  }
+
+  // The coefficients as a decoder will have them, when no block is cut short.
+  void drop_uncoded_planes() {
+    for (uint32_t block = 0; block < kBlocks; ++block) {
+      Vector coded{};
+      for (uint32_t lane = 0; lane < kLanes; ++lane)
+        coded[lane] = ~low_bits_or_all(~UInt{0}, kBitsOf<UInt> - headers_[block][lane].planes);
+      for (uint32_t cell = block * kBlock; cell < (block + 1) * kBlock; ++cell)
+        decoded_[cell] = cells_[cell] & coded;
+    }
+  }
+
+  // The same when one may be: only writing and reading it tells.
+  void read_back() {
+    __builtin_memset(decoded_, 0, sizeof decoded_);
+    std::byte buffer[kZfpMaxBits / 8 + 128] = {};
+    const target::Reader in{buffer, divide_up(kZfpMaxBits, 32)};
+    for (uint32_t lane = 0; lane < count_; ++lane) {
+      for (uint32_t block = 0; block < kBlocks; ++block) {
+        BitWriter out(buffer);
+        write_one_block(block, lane, out);
+        read_block<UInt, Rank, true>(in, 0, Planes(Shapes::column(decoded_, lane), block), coding_);
+      }
+    }
+    Shapes::transpose_planes(decoded_);
+  }
+
+  void check() {
+    Shapes::restore_values(decoded_, scales_, coding_);
+    Signed doubtful{};
+    if (coding_.floating) {
+      const FloatOf<UInt> tolerance = guard_.float_tolerance();
+      Signed largest{};
+      for (uint32_t cell = 0; cell < kCells; ++cell) {
+        const Floats error = bit_cast<Floats>(decoded_[cell]) - bit_cast<Floats>(values_[cell]);
+        largest = greater(largest, bit_cast<Signed>(bit_cast<Vector>(error) & Format::kMagnitude));
+      }
+      doubtful = bit_cast<Floats>(largest) >= tolerance;
+    } else {
+      const UInt tolerance = guard_.integer_tolerance();
+      for (uint32_t cell = 0; cell < kCells; ++cell) {
+        const Vector error = decoded_[cell] - values_[cell];
+        doubtful |=
+            (bit_cast<Signed>(decoded_[cell]) > bit_cast<Signed>(values_[cell]) ? error : -error) > tolerance;
+      }
+    }
+    if (guard_.has_declared()) {
+      for (const Vector& value : decoded_) doubtful |= guard_.is_declared(value);
+    }
+    for (uint32_t lanes = used_lanes(doubtful); lanes != 0; lanes &= lanes - 1) {
+      const uint32_t lane = lowest_one(lanes);
+      examine(lane).check(Column<UInt, kLanes>{Shapes::column(decoded_, lane)});
+    }
+  }
+
+  UnitLength write_unit(uint32_t lane, BitWriter& out) {
+    const uint32_t start = out.position();
+    const uint32_t replaced = examined_ >> lane & 1 ? patches_[lane].write(out) : 0;
+    const bool flagged = out.position() != start;
+    const uint32_t blocks = lesser(plan_.grid.blocks - (first_unit_ + lane) * kBlocks, kBlocks);
+    for (uint32_t block = 0; block < blocks; ++block) {
+      if (!(replaced >> block & 1)) write_one_block(block, lane, out);
+    }
+    return {.bits = out.position() - start, .flagged = flagged};
+  }
+
+  // Works on copies, which the writer's stores cannot alias and so stay in registers.
+  __attribute__((noinline)) void write_one_block(uint32_t block, uint32_t lane, BitWriter& out) {
+    BitWriter writer = out;
+    const Coding coding = coding_;
+    const BlockHeader header = headers_[block][lane];
+    write_block(writer, header, Planes(Shapes::column(cells_, lane), block), coding);
+    out = writer;
+  }
+
+  typename Shapes::ByCell values_;   // What zfp is given.
+  typename Shapes::ByCell cells_;    // Integers, then coefficients, then planes.
+  typename Shapes::ByCell decoded_;  // What a decoder will make of them.
+  Vector peaks_[kBlocks];            // The largest magnitude in each block.
+  Vector scales_[kBlocks];
+  typename Shapes::ByUnit originals_;
+  BlockHeader headers_[kBlocks][kLanes];
+  UnitPatches<UInt, Rank> patches_[kLanes];
+
+  const Plan& plan_;
+  const Coding coding_;
+  const Region& source_;
+  const Guard<UInt> guard_;
+  uint32_t first_unit_ = 0;
+  uint32_t count_ = 0;
+  uint32_t examined_ = 0;  // A bit for each lane whose `patches_` are in use.
+};
+
+}  // namespace h5warp::zfp::H5WARP_ISA

@@ -1,0 +1,99 @@
+// Which values zfp cannot be trusted with, and what counts as harm to the others.
+#pragma once
+
+#include <cmath>
+
+#include "codec/zfp/plan.hpp"
+
+namespace h5warp::zfp::H5WARP_ISA {
+
+template <class UInt>
+class Guard {
+ public:
+  using Format = Ieee<UInt>;
+  using Float = FloatOf<UInt>;
+  using Int = std::make_signed_t<UInt>;
+
+  // A block's largest magnitude is taken for an undeclared fill if it is at least 2^49 (1e15 is in use as
+  // one) and 2^24 times the block's other values, which zfp would round away.
+  static constexpr UInt kHuge = Format::power_of_two(49);
+  static constexpr UInt kTowering = UInt{24} << Format::kMantissaBits;
+
+  // Below this magnitude, the factor that scales a block to integers overflows.
+  static constexpr UInt kTiny = Format::power_of_two(kIntegerBits<UInt> - Format::kBias - 1);
+
+  // zfp's integers are from -2^kIntegerBits up to 2^kIntegerBits. Adding this sets the top bit of the others.
+  static constexpr UInt kIntegerLimit = UInt{1} << kIntegerBits<UInt>;
+
+  explicit Guard(const Plan& plan)
+      : plan_(plan),
+        has_declared_(plan.has_fill || plan.has_keep),
+        fill_(plan.known_values[plan.has_fill ? kFill : kKeep]),
+        keep_(plan.known_values[plan.has_keep ? kKeep : kFill]) {}
+
+  [[nodiscard]] bool has_declared() const { return has_declared_; }
+
+  // Works on scalars and vectors. Meaningless unless has_declared.
+  template <class Bits>
+  [[nodiscard]] H5WARP_INLINE auto is_declared(Bits bits) const {
+    return (bits == fill_) | (bits == keep_);
+  }
+
+  [[nodiscard]] H5WARP_INLINE bool is_kept(UInt bits) const {
+    const bool special = ((bits & Format::kMagnitude) >= Format::kInfinity) |
+                         (bits == static_cast<UInt>(plan_.known_values[k1e20])) |
+                         (bits == static_cast<UInt>(plan_.known_values[kNetcdfFill]));
+    return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & special);
+  }
+
+  // The smallest magnitude that an ordinary float must not decode to.
+  [[nodiscard]] UInt least_forbidden() const {
+    const auto magnitude = [](UInt bits) H5WARP_LAMBDA {
+      return bits == 0 ? Format::kInfinity : bits & Format::kMagnitude;
+    };
+    return lesser(Format::kInfinity, lesser(magnitude(fill_), magnitude(keep_)));
+  }
+
+  // A float that is at most the tolerance.
+  [[nodiscard]] Float float_tolerance() const {
+    if (plan_.tolerance == 0) return bit_cast<Float>(Format::kInfinity);
+    const auto nearest =
+        static_cast<Float>(lesser<double>(plan_.tolerance, std::numeric_limits<Float>::max()));
+    return nearest > plan_.tolerance ? bit_cast<Float>(bit_cast<UInt>(nearest) - 1) : nearest;
+  }
+
+  [[nodiscard]] UInt integer_tolerance() const {
+    return plan_.tolerance == 0 || plan_.tolerance >= 4.0 * kIntegerLimit
+               ? ~UInt{0}
+               : static_cast<UInt>(plan_.tolerance);
+  }
+
+  // For an `original` that is not kept.
+  [[nodiscard]] bool is_harmed(UInt original, UInt decoded) const {
+    if (decoded != 0 && has_declared_ && is_declared(decoded)) return true;
+    if (!plan_.coding.floating) {
+      const bool above = static_cast<Int>(decoded) > static_cast<Int>(original);
+      return (above ? decoded - original : original - decoded) > integer_tolerance();
+    }
+    if ((decoded & Format::kMagnitude) >= Format::kInfinity) return true;
+    return plan_.tolerance != 0 &&
+           differ_by_more(bit_cast<Float>(decoded), bit_cast<Float>(original), plan_.tolerance);
+  }
+
+ private:
+  // Exact: where the rounded difference ties with the tolerance, its rounding error decides.
+  static bool differ_by_more(double a, double b, double tolerance) {
+    const double difference = a - b;
+    if (__builtin_fabs(difference) != tolerance) return __builtin_fabs(difference) > tolerance;
+    const double a_part = difference + b;
+    const double error = (a - a_part) + ((a_part - difference) - b);
+    return difference > 0 ? error > 0 : error < 0;
+  }
+
+  const Plan& plan_;
+  bool has_declared_;
+  UInt fill_;  // Where only one is declared, both hold it.
+  UInt keep_;
+};
+
+}  // namespace h5warp::zfp::H5WARP_ISA

@@ -1,0 +1,55 @@
+// A unit's bit planes, laid out so that transposing bit matrices turns them into coefficients.
+#pragma once
+
+#include "codec/zfp/layout.hpp"
+
+namespace h5warp::zfp {
+
+// One block's share of one lane's planes. With W bits in a UInt, row W * (i / W) + k holds bit k of the
+// unit's coefficient i, in its bit i % W. Rows start as zeros.
+template <class UInt, int Rank, int Stride>
+struct BlockPlanes {
+  static constexpr uint32_t kWidth = kBitsOf<UInt>;
+  static constexpr uint32_t kCells = kBlockCells<Rank>;
+
+  // What `get` and `set` move at once: a whole plane, or a quarter of one in 4-D.
+  using Piece = std::conditional_t<(kCells < 64), uint32_t, uint64_t>;
+  static constexpr uint32_t kPieceCells = lesser(kCells, 64);
+
+  Column<UInt, Stride> rows;
+  uint32_t shift;
+
+  H5WARP_INLINE BlockPlanes(UInt* column, uint32_t block)
+      : rows{column + size_t{block * kCells / kWidth * kWidth} * Stride}, shift(block * kCells % kWidth) {}
+
+  // `first` is a multiple of kPieceCells.
+  [[nodiscard]] H5WARP_INLINE Piece get(uint32_t plane, uint32_t first) const {
+    if constexpr (kCells < 64) {
+      return low_bits(static_cast<Piece>(rows[plane] >> shift), kCells);
+    } else if constexpr (kWidth == 32) {
+      return rows[first + plane] | uint64_t{rows[first + 32 + plane]} << 32;
+    } else {
+      return rows[first + plane];
+    }
+  }
+
+  H5WARP_INLINE void set(uint32_t plane, uint32_t first, Piece bits) const {
+    if constexpr (kCells < 64) {
+      rows[plane] |= static_cast<UInt>(bits) << shift;
+    } else {
+      rows[first + plane] = static_cast<UInt>(bits);
+      if constexpr (kWidth == 32) rows[first + 32 + plane] = bits >> 32;
+    }
+  }
+
+  // Adds ones from any coefficient on. None lies beyond the block.
+  H5WARP_INLINE void add(uint32_t plane, uint32_t first, uint64_t bits) const {
+    uint32_t row = first / kWidth * kWidth + plane;
+    rows[row] |= static_cast<UInt>(bits << first % kWidth);
+    for (bits = bits >> 1 >> (kWidth - 1 - first % kWidth); bits != 0; bits = bits >> 1 >> (kWidth - 1)) {
+      rows[row += kWidth] |= static_cast<UInt>(bits);
+    }
+  }
+};
+
+}  // namespace h5warp::zfp
