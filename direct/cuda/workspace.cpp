@@ -1,0 +1,59 @@
+#include "direct/cuda/workspace.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "direct/per_process.hpp"
+
+namespace h5warp::cuda {
+namespace {
+
+struct IdleWorkspaces {
+  std::mutex mutex;
+  std::list<Workspace> list;
+};
+
+}  // namespace
+
+std::byte* Buffer::reserve(size_t bytes) {
+  if (bytes > capacity_) {
+    release();
+    // Stored sizes vary from chunk to chunk, and each allocation stalls the device.
+    const size_t roomy = bytes + bytes / 4;
+    void* data = nullptr;
+    check(place_ == Place::device ? cudaMalloc(&data, roomy) : cudaMallocHost(&data, roomy),
+          "allocating scratch");
+    data_ = data;
+    capacity_ = roomy;
+  }
+  return static_cast<std::byte*>(data_);
+}
+
+void Buffer::release() {
+  if (data_ != nullptr) place_ == Place::device ? cudaFree(data_) : cudaFreeHost(data_);
+  data_ = nullptr;
+  capacity_ = 0;
+}
+
+WorkspaceLease::WorkspaceLease(const DeviceScope& scope) {
+  {
+    auto& idle = per_process<IdleWorkspaces>();
+    const std::scoped_lock lock(idle.mutex);
+    if (const auto found = std::ranges::find(idle.list, scope.context_id(), &Workspace::context_id);
+        found != idle.list.end()) {
+      held_.splice(held_.end(), idle.list, found);
+      return;
+    }
+  }
+  Workspace& workspace = held_.emplace_back();
+  workspace.context_id = scope.context_id();
+  check(cudaStreamCreateWithFlags(&workspace.stream, cudaStreamNonBlocking), "creating a stream");
+}
+
+WorkspaceLease::~WorkspaceLease() {
+  auto& idle = per_process<IdleWorkspaces>();
+  const std::scoped_lock lock(idle.mutex);
+  idle.list.splice(idle.list.begin(), held_);
+}
+
+}  // namespace h5warp::cuda

@@ -1,0 +1,52 @@
+// The scratch that a call needs on a GPU, kept for the next call.
+#pragma once
+
+#include <cstddef>
+#include <list>
+
+#include "direct/cuda/context.hpp"
+
+namespace h5warp::cuda {
+
+// Only grows, and keeps no contents when it does.
+class Buffer {
+ public:
+  enum class Place : std::uint8_t { device, pinned_host };
+
+  explicit Buffer(Place place) : place_(place) {}
+  ~Buffer() { release(); }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  std::byte* reserve(size_t bytes);
+
+ private:
+  void release();
+
+  Place place_;
+  void* data_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+struct Workspace {
+  Buffer device{Buffer::Place::device};
+  Buffer pinned{Buffer::Place::pinned_host};
+  cudaStream_t stream = nullptr;
+  std::uint64_t context_id = 0;
+};
+
+// A workspace for the scope's device. There are as many as there have been calls at one time.
+class WorkspaceLease {
+ public:
+  explicit WorkspaceLease(const DeviceScope& scope);
+  ~WorkspaceLease();
+  WorkspaceLease(const WorkspaceLease&) = delete;
+  WorkspaceLease& operator=(const WorkspaceLease&) = delete;
+
+  Workspace& operator*() { return held_.front(); }
+
+ private:
+  std::list<Workspace> held_;  // One, in a node that returns to the idle list without an allocation.
+};
+
+}  // namespace h5warp::cuda

@@ -1,0 +1,84 @@
+#include "direct/environment.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+
+#include "codec/error.hpp"
+#include "direct/usable_cpus.hpp"
+
+namespace h5warp {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::optional<int> natural_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() && number >= 0 ? std::optional(number)
+                                                                                 : std::nullopt;
+}
+
+void warn_once(std::atomic<bool>& warned, const char* name, const char* expected) {
+  if (!warned.exchange(true))
+    print_line(std::string("ignoring ") + name + "=" + std::string(variable(name)) + ": it must be " +
+               expected);
+}
+
+unsigned thread_limit() {
+  static constinit std::atomic<bool> warned{false};
+  const std::string_view text = variable("H5WARP_THREADS");
+  const unsigned cap = natural_number(text).value_or(0);
+  if (cap == 0 && !text.empty()) warn_once(warned, "H5WARP_THREADS", "a whole number, at least 1");
+  return cap == 0 ? usable_cpus() : std::min(cap, usable_cpus());
+}
+
+Isa instruction_set() {
+  static constinit std::atomic<bool> warned{false};
+  const std::string_view text = variable("H5WARP_SIMD");
+  for (const Isa isa : kAllIsas) {
+    if (text == name_of(isa) && is_supported(isa)) return isa;
+  }
+  if (!text.empty())
+    warn_once(warned, "H5WARP_SIMD", "portable, avx2 or avx512, and supported by this processor");
+  return fastest_isa();
+}
+
+}  // namespace
+
+DeviceChoice device_from_environment() {
+  constexpr std::string_view kNumbered = "cuda:";
+  const std::string_view text = variable("H5WARP_DEVICE");
+  if (text.empty() || text == "auto") return {};
+  if (text == "cpu") return {.kind = DeviceChoice::Kind::cpu};
+  if (text == "cuda") return {.kind = DeviceChoice::Kind::cuda};
+  if (const auto number =
+          text.starts_with(kNumbered) ? natural_number(text.substr(kNumbered.size())) : std::nullopt) {
+    return {.kind = DeviceChoice::Kind::cuda, .number = *number};
+  }
+  throw Error("H5WARP_DEVICE=" + std::string(text) + " is not one of auto, cpu, cuda and cuda:N");
+}
+
+CpuOptions cpu_options_from_environment() { return {.threads = thread_limit(), .isa = instruction_set()}; }
+
+bool is_logging() {
+  const std::string_view text = variable("H5WARP_LOG");
+  return !text.empty() && text != "0";
+}
+
+void print_line(std::string_view text) noexcept {
+  std::fprintf(stderr, "h5warp: %.*s\n", static_cast<int>(text.size()), text.data());
+}
+
+std::string describe(const CpuOptions& options) {
+  return "cpu (" + std::string(name_of(options.isa)) + ", threads: " + std::to_string(options.threads) + ")";
+}
+
+}  // namespace h5warp

@@ -1,0 +1,34 @@
+// The H5WARP_* environment variables. They are read at each call, so a program may change them as it runs.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "direct/cpu_options.hpp"
+
+namespace h5warp {
+
+struct DeviceChoice {
+  enum class Kind : std::uint8_t { automatic, cpu, cuda };
+
+  Kind kind = Kind::automatic;
+  int number = -1;  // The N of cuda:N.
+};
+
+// H5WARP_DEVICE. Throws if it is misspelled.
+DeviceChoice device_from_environment();
+
+// H5WARP_THREADS and H5WARP_SIMD. A bad value gets one warning and is ignored, since it must not fail a
+// write.
+CpuOptions cpu_options_from_environment();
+
+// H5WARP_LOG.
+bool is_logging();
+
+// One line on stderr, marked as ours.
+void print_line(std::string_view text) noexcept;
+
+// For the log.
+std::string describe(const CpuOptions& options);
+
+}  // namespace h5warp

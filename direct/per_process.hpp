@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <atomic>
+#include <memory>
+
+namespace h5warp {
+
+// The one T of this process. A forked child gets a new one, since its parent's threads and locks did not
+// come along. None is ever destroyed: HDF5 still calls the filter while the process exits.
+template <class T>
+T& per_process() {
+  struct Instance {
+    T value;
+    pid_t owner = getpid();
+    const Instance* inherited = nullptr;  // Keeps the parent's reachable, for leak checkers.
+  };
+  static constinit std::atomic<Instance*> current{nullptr};
+
+  Instance* instance = current.load();
+  while (instance == nullptr || instance->owner != getpid()) {
+    auto fresh = std::make_unique<Instance>();
+    fresh->inherited = instance;
+    if (current.compare_exchange_strong(instance, fresh.get())) instance = fresh.release();
+  }
+  return instance->value;
+}
+
+}  // namespace h5warp

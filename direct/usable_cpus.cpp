@@ -1,0 +1,53 @@
+#include "direct/usable_cpus.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <fstream>
+#include <string>
+
+#include "codec/portable.hpp"
+#include "direct/per_process.hpp"
+
+namespace h5warp {
+namespace {
+
+unsigned cpus_in_quota(int64_t quota, int64_t period) {
+  return quota > 0 && period > 0 ? std::min<int64_t>(divide_up(quota, period), UINT_MAX) : UINT_MAX;
+}
+
+// Version 1 as containers mount it, and version 2 from the process's own group upwards.
+unsigned read_cgroup_limit() {
+  int64_t quota = 0;
+  int64_t period = 0;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  unsigned limit = cpus_in_quota(quota, period);
+
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::string group = line.substr(3) + "/"; !group.empty();) {
+      group.erase(group.rfind('/'));
+      if (std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period)
+        limit = std::min(limit, cpus_in_quota(quota, period));
+    }
+  }
+  return limit;
+}
+
+struct CgroupLimit {
+  unsigned cpus = read_cgroup_limit();
+};
+
+}  // namespace
+
+unsigned usable_cpus() {
+  std::array<cpu_set_t, 8> mask{};  // One set holds only 1,024.
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
+  return std::clamp<unsigned>(CPU_COUNT_S(sizeof mask, mask.data()), 1, per_process<CgroupLimit>().cpus);
+}
+
+}  // namespace h5warp

@@ -1,0 +1,49 @@
+// Decoding a batch whose requests, chunks and destinations are all in device memory.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <span>
+
+#include "codec/chunk/container.hpp"
+#include "codec/zfp/plan.hpp"
+
+namespace h5warp::kernels {
+
+// What the first kernel learns about a request, for the others. A damaged chunk has no body and no units.
+struct OpenRequest {
+  Chunk chunk;
+  zfp::UnitRange units;
+};
+
+// The most work that any one request has. It sizes the grids, since the host cannot read the chunks.
+struct BatchExtent {
+  uint32_t segments;
+  uint32_t unit_warps;
+  bool may_be_verbatim;
+};
+
+// `requests` is the host's copy.
+BatchExtent measure_batch(const ChunkSpec& spec, const zfp::Plan& plan,
+                          std::span<const DecodeRequest> requests);
+
+// Chunks are aligned to 4 bytes. For zfp, destinations and strides are aligned to the element.
+struct Batch {
+  const DecodeRequest* requests;
+  OpenRequest* opened;  // Scratch, one for each request.
+  Verdict* verdict;     // Starts as kIntact.
+  uint64_t count;
+  BatchExtent extent;
+};
+
+struct Launch {
+  cudaStream_t stream = nullptr;
+  bool verify = true;             // Only for chunks that have been verified before may it be false.
+  uint32_t max_blocks = 1 << 20;  // In a grid. Blocks loop over the work beyond it.
+};
+
+// At most four launches, ordered on the stream. Nothing is allocated or waited for.
+cudaError_t decode_batch(const ChunkSpec& spec, const zfp::Plan& plan, const Batch& batch,
+                         const Launch& launch);
+
+}  // namespace h5warp::kernels

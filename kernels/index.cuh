@@ -1,0 +1,53 @@
+// A warp finds its 32 units in the index, by a prefix sum in registers.
+#pragma once
+
+#include "codec/chunk/index.hpp"
+#include "kernels/warps.cuh"
+
+namespace h5warp::kernels {
+
+// Positions count bits from the start of the partition's payload.
+struct LocatedUnit {
+  WordReader payload;
+  uint32_t begin;
+  uint32_t end;
+  bool flagged;
+  bool valid;  // False if the index is damaged, or the chunk has no such unit.
+};
+
+// The whole warp calls this, for consecutive units from a multiple of kWarpSize on.
+__device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t units, uint32_t unit) {
+  const uint32_t member = low_bits(unit, chunk.partition_log2);
+  Partition partition{};
+  // Lanes past the last unit open its partition too, to help with the sum below.
+  const bool open = open_partition(chunk, units, lesser(unit, units - 1) >> chunk.partition_log2, partition);
+  const bool exists = open && unit < units;
+  const UnitLength length = exists ? partition.length(chunk, member) : UnitLength{};
+
+  uint32_t end = length.bits;
+#pragma unroll
+  for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
+    const uint32_t below = __shfl_up_sync(kAllLanes, end, distance);
+    if (member % kWarpSize >= distance) end += below;
+  }
+
+  // In a partition larger than a warp, each warp adds up the lengths before its own. That costs less than
+  // waiting for the others, and they need not be in the same thread block.
+  if (const uint32_t earlier = member / kWarpSize * kWarpSize; earlier != 0) {
+    uint32_t sum = 0;
+    for (uint32_t other = lane_id(); other < earlier && open; other += kWarpSize)
+      sum += partition.length(chunk, other).bits;
+#pragma unroll
+    for (int distance = 1; distance < kWarpSize; distance *= 2)
+      sum += __shfl_xor_sync(kAllLanes, sum, distance);
+    end += sum;
+  }
+
+  return {.payload = {chunk.body + size_t{4} * partition.payload_at, partition.payload_words()},
+          .begin = end - length.bits,
+          .end = end,
+          .flagged = length.flagged,
+          .valid = exists && partition.admits_end(member, end)};
+}
+
+}  // namespace h5warp::kernels

@@ -1,0 +1,33 @@
+// Checks each chunk's header where it lies, a thread for each request.
+#include "kernels/tuning.hpp"
+#include "kernels/warps.cuh"
+
+namespace h5warp::kernels {
+namespace {
+
+__global__ void open_kernel(const __grid_constant__ ChunkSpec spec, const __grid_constant__ zfp::Grid grid,
+                            Batch batch) {
+  for_each_task(divide_up(batch.count, kWarpSize), 1, [&](uint64_t group, uint32_t) {
+    const uint64_t number = group * kWarpSize + lane_id();
+    if (number >= batch.count) return;
+    const DecodeRequest& request = batch.requests[number];
+    OpenRequest opened{};
+    if (const Fault fault = open_chunk(request.chunk, request.chunk_size, spec, grid.units, opened.chunk);
+        fault != Fault::none) {
+      report(batch, number, fault);
+    } else if (opened.chunk.codec == Codec::zfp && element_count(request.region) != 0) {
+      opened.units = zfp::units_around(grid, request.region);
+    }
+    batch.opened[number] = opened;
+  });
+}
+
+}  // namespace
+
+cudaError_t open_requests(const ChunkSpec& spec, const zfp::Grid& grid, const Batch& batch,
+                          const Launch& launch) {
+  return launch_warps(open_kernel, divide_up(batch.count, kWarpSize), {.warps = tuning::kWarpsPerBlock},
+                      launch, spec, grid, batch);
+}
+
+}  // namespace h5warp::kernels

@@ -1,0 +1,91 @@
+// Taking a warp's decoded units to their destination.
+#pragma once
+
+#include "codec/zfp/plan.hpp"
+#include "kernels/warps.cuh"
+
+namespace h5warp::kernels {
+
+// A warp's shared memory, with a column for each lane: first its unit's bit planes, then its values.
+template <class UInt, int Rank>
+struct Tile {
+  // In 1-D and 2-D the warp reads down a column together, which without padding would hit one bank.
+  static constexpr int kStride = Rank < 3 ? kWarpSize + 1 : kWarpSize;
+  static constexpr uint32_t kScaleRows = Rank < 3 ? zfp::kUnitBlocks<Rank> : 0;
+  static constexpr uint32_t kBytes = (zfp::kUnitCells<Rank> + kScaleRows) * kStride * sizeof(UInt);
+  static_assert(kBytes % sizeof(uint4) == 0);
+
+  UInt* data;
+
+  [[nodiscard]] __device__ Column<UInt, kStride> cells(uint32_t lane) const { return {data + lane}; }
+  [[nodiscard]] __device__ Column<UInt, kStride> scales(uint32_t lane) const {
+    return {&cells(lane)[zfp::kUnitCells<Rank>]};
+  }
+
+  __device__ void clear() const {
+    __syncwarp();
+#pragma unroll 16
+    for (uint32_t first = 0; first < kBytes / sizeof(uint4); first += kWarpSize) {
+      if (first + lane_id() < kBytes / sizeof(uint4)) reinterpret_cast<uint4*>(data)[first + lane_id()] = {};
+    }
+    __syncwarp();
+  }
+};
+
+// Whether a unit is one box, whose rows can be written 16 bytes at a time.
+template <class UInt, int Rank>
+__device__ bool has_aligned_rows(const Region& region, const zfp::Placement& first) {
+  uint32_t addresses = reinterpret_cast<uintptr_t>(region.data) + first.offset;
+#pragma unroll
+  for (int axis = 1; axis < Rank; ++axis) addresses |= region.strides[axis];
+  return first.whole_blocks >= zfp::kUnitBlocks<Rank> && region.strides[0] == sizeof(UInt) &&
+         addresses % 16 == 0;
+}
+
+// One thread writes a unit with aligned rows from its registers.
+template <class UInt, int Rank>
+__device__ __forceinline__ void store_rows(const Region region, const zfp::Placement& first,
+                                           const UInt (&cells)[64]) {
+  constexpr uint32_t kRows = zfp::kBlockCells<Rank> / 4;
+#pragma unroll
+  for (uint32_t row = 0; row < kRows; ++row) {
+    std::byte* address = region.data + (first.offset + zfp::row_offset<Rank>(region, row));
+#pragma unroll
+    for (uint32_t block = 0; block < zfp::kUnitBlocks<Rank>; ++block) {
+      const UInt* values = cells + 4 * (block * kRows + row);
+      if constexpr (sizeof(UInt) == 4) {
+        __stcs(reinterpret_cast<uint4*>(address) + block,
+               make_uint4(values[0], values[1], values[2], values[3]));
+      } else {
+        __stcs(reinterpret_cast<ulonglong2*>(address) + 2 * block, make_ulonglong2(values[0], values[1]));
+        __stcs(reinterpret_cast<ulonglong2*>(address) + 2 * block + 1, make_ulonglong2(values[2], values[3]));
+      }
+    }
+  }
+}
+
+// The whole warp writes the units of the lanes in `pending` from the tile, to any region. Four lanes share
+// a block, so that neighbouring lanes write neighbouring elements.
+template <class UInt, int Rank>
+__device__ __forceinline__ void store_tile(const zfp::Plan& plan, const Region region, uint32_t first_unit,
+                                           uint32_t pending, Tile<UInt, Rank> tile) {
+  constexpr uint32_t kBlocks = zfp::kUnitBlocks<Rank>;
+  const uint32_t x = lane_id() % 4;
+#pragma unroll 1
+  for (uint32_t block = lane_id() / 4; block < kWarpSize * kBlocks; block += kWarpSize / 4) {
+    if (!(pending >> block / kBlocks & 1)) continue;
+    const zfp::Placement placement = zfp::place_block<Rank>(plan.grid, region, first_unit * kBlocks + block);
+    if (!(placement.inside >> x & 1)) continue;
+    const decltype(tile.cells(0)) cells{
+        &tile.cells(block / kBlocks)[block % kBlocks * zfp::kBlockCells<Rank> + x]};
+    std::byte* corner = region.data + (placement.offset + x * region.strides[0]);
+#pragma unroll 16
+    for (uint32_t row = 0; row < zfp::kBlockCells<Rank> / 4; ++row) {
+      const UInt value = cells[4 * row];
+      if (placement.has_row<Rank>(row))
+        __stcs(reinterpret_cast<UInt*>(corner + zfp::row_offset<Rank>(region, row)), value);
+    }
+  }
+}
+
+}  // namespace h5warp::kernels
