@@ -1,0 +1,80 @@
+#include "filter/chunk_filter.hpp"
+
+#include <sys/mman.h>
+
+#include <string>
+
+#include "codec/error.hpp"
+#include "direct/cpu_encode.hpp"
+#include "direct/environment.hpp"
+#include "direct/offload.hpp"
+#include "hdf5/filter_words.hpp"
+
+namespace h5warp {
+namespace {
+
+// Page faults on a large new buffer cost more than decoding into it.
+void ask_for_huge_pages(std::byte* data, size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePage;
+  if (size >= 2 * kHugePage) madvise(data + skipped, (size - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+template <class Fill>
+FilterBuffer replace(const hdf5::Library& library, FilterBuffer input, size_t size, Fill fill) {
+  auto* output = static_cast<std::byte*>(library.allocate(size));
+  ask_for_huge_pages(output, size);
+  try {
+    fill(output);
+  } catch (...) {
+    library.release(output);
+    throw;
+  }
+  library.release(input.data);
+  return {.data = output, .size = size, .capacity = size};
+}
+
+void require(Fault fault) {
+  if (fault != Fault::none) throw DamagedChunk(fault, 0);
+}
+
+// The dataset does not say how long such a chunk is, but it is stored verbatim, so its own size bounds it.
+ChunkSpec variable_spec_of(FilterBuffer chunk) {
+  Header header{};
+  require(read_header(chunk.data, chunk.size, header));
+  if (header.spec.kind != Kind::variable || header.spec.shape[0] == 0) require(Fault::other_dataset);
+  return make_variable_spec(header.spec.shape[0]);
+}
+
+}  // namespace
+
+// Before HDF5 2.1, a variable-length dataset reaches the filter with only the user's words.
+FilterBuffer encode_buffer(const hdf5::Library& library, std::span<const uint32_t> words,
+                           FilterBuffer input) {
+  const auto stored = hdf5::FilterWords::from_stored(words);
+  const CpuOptions options = cpu_options_from_environment();
+  const EncodedChunk chunk(stored ? stored->spec() : make_variable_spec(input.size), {input.data, input.size},
+                           options);
+  if (is_logging()) {
+    print_line("encoded " + std::to_string(input.size) + " bytes as " + std::to_string(chunk.size()) +
+               (chunk.codec() == Codec::verbatim ? ", verbatim, on " : ", with zfp, on ") +
+               describe(options));
+  }
+  if (chunk.codec() == Codec::verbatim || chunk.size() > input.capacity) {
+    return replace(library, input, chunk.size(), [&](std::byte* output) { chunk.write(output); });
+  }
+  chunk.write(input.data);
+  return {.data = input.data, .size = chunk.size(), .capacity = input.capacity};
+}
+
+FilterBuffer decode_buffer(const hdf5::Library& library, std::span<const uint32_t> words,
+                           FilterBuffer input) {
+  const auto stored = hdf5::FilterWords::from_stored(words);
+  const ChunkSpec spec = stored ? stored->spec() : variable_spec_of(input);
+  Chunk before_allocating{};
+  require(open_chunk(input.data, input.size, spec, zfp::make_plan(spec).grid.units, before_allocating));
+  return replace(library, input, raw_bytes(spec),
+                 [&](std::byte* output) { decode_chunk(spec, {input.data, input.size}, output); });
+}
+
+}  // namespace h5warp

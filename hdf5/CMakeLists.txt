@@ -1,0 +1,4 @@
+# HDF5's headers, and never its library: see library.hpp.
+add_library(h5warp_hdf5 STATIC element_type.cpp filter_words.cpp library.cpp new_dataset.cpp)
+target_include_directories(h5warp_hdf5 SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
+target_link_libraries(h5warp_hdf5 PUBLIC h5warp_direct)

@@ -1,0 +1,91 @@
+#include "hdf5/library.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <new>
+#include <string>
+
+#include "codec/error.hpp"
+#include "direct/per_process.hpp"
+
+namespace h5warp::hdf5 {
+namespace {
+
+template <class T>
+T* find(void* handle, const char* name) {
+  return reinterpret_cast<T*>(dlsym(handle, name));
+}
+
+// The handle stays open, so no other library can come to lie at that address.
+void* open_library_at(const void* address) {
+  Dl_info info{};
+  void* handle = dladdr(address, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  return handle != nullptr ? handle : dlopen(nullptr, RTLD_LAZY);  // HDF5 may be linked into the program.
+}
+
+// By call site, of which each library has a few: dladdr is too slow to ask for every chunk.
+struct KnownLibraries {
+  std::mutex mutex;
+  std::map<const void*, Library> by_address;
+};
+
+}  // namespace
+
+const Library& Library::containing(const void* address) {
+  auto& known = per_process<KnownLibraries>();
+  const std::scoped_lock lock(known.mutex);
+  const auto found = known.by_address.find(address);
+  return found != known.by_address.end()
+             ? found->second
+             : known.by_address.emplace(address, open_library_at(address)).first->second;
+}
+
+Library::Library(void* handle)
+    : handle_(handle),
+      allocate_(find<decltype(::H5allocate_memory)>(handle, "H5allocate_memory")),
+      release_(find<decltype(::H5free_memory)>(handle, "H5free_memory")) {
+#define H5WARP_FIND(name)                       \
+  name = find<decltype(::name)>(handle, #name); \
+  if ((name) == nullptr) missing_ = #name;
+  H5WARP_HDF5_FUNCTIONS(H5WARP_FIND)
+#undef H5WARP_FIND
+  if (allocate_ == nullptr || release_ == nullptr) {
+    allocate_ = nullptr;
+    release_ = nullptr;
+  }
+}
+
+void Library::require_functions() const {
+  if (missing_ == nullptr) return;
+  throw Error(std::string("this program's HDF5 does not export ") + missing_ +
+              ", so it can read h5warp datasets but not create them; link HDF5 dynamically, or statically "
+              "with -rdynamic");
+}
+
+void* Library::allocate(size_t bytes) const {
+  void* buffer = allocate_ != nullptr ? allocate_(bytes, false) : std::malloc(bytes);
+  if (buffer == nullptr) throw std::bad_alloc();
+  return buffer;
+}
+
+void Library::release(void* buffer) const {
+  if (release_ != nullptr) {
+    release_(buffer);
+  } else {
+    std::free(buffer);
+  }
+}
+
+void Library::push_error(const char* callback, const char* message) const {
+  auto* push = find<decltype(::H5Epush2)>(handle_, "H5Epush2");
+  const auto* error_class = find<hid_t>(handle_, "H5E_ERR_CLS_g");
+  const auto* major = find<hid_t>(handle_, "H5E_PLINE_g");
+  const auto* minor = find<hid_t>(handle_, "H5E_CANTFILTER_g");
+  if (push == nullptr || error_class == nullptr || major == nullptr || minor == nullptr) return;
+  push(H5E_DEFAULT, "h5warp", callback, 0, *error_class, *major, *minor, "h5warp: %s", message);
+}
+
+}  // namespace h5warp::hdf5

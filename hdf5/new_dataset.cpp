@@ -1,0 +1,96 @@
+#include "hdf5/new_dataset.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+#include "codec/error.hpp"
+#include "codec/zfp/plan.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/filter_words.hpp"
+
+namespace h5warp::hdf5 {
+namespace {
+
+template <class Status>
+Status check(Status status, const char* action) {
+  if (status < 0) throw Error(std::string("HDF5 failed while ") + action);
+  return status;
+}
+
+struct PipelineEntry {
+  H5Z_filter_t id = 0;
+  unsigned flags = 0;
+  std::vector<uint32_t> words;
+  std::string name;
+};
+
+PipelineEntry pipeline_entry(const Library& library, hid_t properties, unsigned position) {
+  PipelineEntry entry;
+  entry.words.resize(256);  // The most that HDF5 hands out.
+  size_t count = entry.words.size();
+  std::array<char, 64> name{};
+  entry.id = check(library.H5Pget_filter2(properties, position, &entry.flags, &count, entry.words.data(),
+                                          name.size() - 1, name.data(), nullptr),
+                   "listing the filters");
+  entry.words.resize(std::min(count, entry.words.size()));
+  entry.name = name.data();
+  return entry;
+}
+
+// A filter ahead of ours would scramble or resize the values, and so would ours ahead of itself.
+PipelineEntry our_entry(const Library& library, hid_t properties) {
+  PipelineEntry first = pipeline_entry(library, properties, 0);
+  if (first.id != kFilterId) {
+    throw Error("the filter " + (first.name.empty() ? "" : first.name + " ") + "(id " +
+                std::to_string(first.id) +
+                ") comes before h5warp, which must see the values themselves; remove it");
+  }
+  const int filters = check(library.H5Pget_nfilters(properties), "counting the filters");
+  for (int position = 1; position < filters; ++position) {
+    if (pipeline_entry(library, properties, position).id == kFilterId)
+      throw Error("h5warp is among the filters twice; remove one");
+  }
+  return first;
+}
+
+Shape chunk_shape(const Library& library, hid_t properties) {
+  std::array<hsize_t, H5S_MAX_RANK> dims{};
+  const int rank =
+      check(library.H5Pget_chunk(properties, dims.size(), dims.data()), "reading the chunk shape");
+  return fold_shape(std::vector<uint64_t>(dims.begin(), dims.begin() + rank));
+}
+
+std::optional<uint64_t> declared_fill(const Library& library, hid_t properties, hid_t type,
+                                      ElementType element) {
+  if (element.kind == Kind::opaque) return std::nullopt;
+  H5D_fill_value_t status{};
+  check(library.H5Pfill_value_defined(properties, &status), "reading the fill value");
+  if (status != H5D_FILL_VALUE_USER_DEFINED) return std::nullopt;
+  uint64_t bits = 0;
+  check(library.H5Pget_fill_value(properties, type, &bits), "reading the fill value");
+  return element.big_endian ? swap_bytes(bits) >> (64 - 8 * element.size) : bits;
+}
+
+}  // namespace
+
+void prepare_dataset(const Library& library, hid_t properties, hid_t type) {
+  library.require_functions();
+  const PipelineEntry entry = our_entry(library, properties);
+  const std::optional<FilterWords> copied = FilterWords::from_stored(entry.words);
+
+  FilterWords words;
+  words.user = copied ? copied->user : entry.words;
+  words.type = element_type_of(library, type);
+  words.shape = chunk_shape(library, properties);
+  words.fill = declared_fill(library, properties, type, words.type);
+  // nccopy drops the fill value from the property list, but the data is still full of it.
+  if (!words.fill && copied && copied->type == words.type) words.fill = copied->fill;
+
+  zfp::make_plan(words.spec());  // Throws now what would otherwise fail the first write.
+  const auto stored = words.to_stored();
+  check(library.H5Pmodify_filter(properties, kFilterId, entry.flags, stored.size(), stored.data()),
+        "storing the filter's parameters");
+}
+
+}  // namespace h5warp::hdf5
