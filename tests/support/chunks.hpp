@@ -1,0 +1,24 @@
+// Whole chunks in vectors.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "codec/chunk/container.hpp"
+#include "codec/request.hpp"
+#include "direct/cpu_options.hpp"
+
+namespace h5warp {
+
+using Bytes = std::vector<std::byte>;
+
+Bytes encode(const ChunkSpec& spec, std::span<const std::byte> values, const CpuOptions& options = {},
+             uint32_t partition_log2 = kDefaultPartitionLog2);
+
+inline DecodeRequest request_for(std::span<const std::byte> chunk, const Region& region) {
+  return {.chunk = chunk.data(), .chunk_size = chunk.size(), .region = region};
+}
+
+Header header_of(std::span<const std::byte> chunk);
+
+}  // namespace h5warp

@@ -1,0 +1,50 @@
+#include "tests/support/device.hpp"
+
+#include "codec/error.hpp"
+#include "direct/cuda/context.hpp"
+
+namespace h5warp {
+
+DeviceBuffer::DeviceBuffer(size_t size) {
+  void* data = nullptr;
+  cuda::check(cudaMalloc(&data, size), "allocating");
+  data_.reset(static_cast<std::byte*>(data));
+}
+
+DeviceBuffer::DeviceBuffer(std::span<const std::byte> contents) : DeviceBuffer(contents.size()) {
+  upload(contents);
+}
+
+void DeviceBuffer::upload(std::span<const std::byte> from, size_t offset) const {
+  cuda::check(cudaMemcpy(data() + offset, from.data(), from.size(), cudaMemcpyHostToDevice), "uploading");
+  // The copy may still be under way, and the decoder's own stream would not wait for it.
+  cuda::check(cudaStreamSynchronize(nullptr), "uploading");
+}
+
+void DeviceBuffer::download(std::span<std::byte> to, size_t offset) const {
+  cuda::check(cudaMemcpy(to.data(), data() + offset, to.size(), cudaMemcpyDeviceToHost), "downloading");
+}
+
+DeviceBatch::DeviceBatch(const ChunkSpec& spec, std::span<const DecodeRequest> requests)
+    : spec_(spec),
+      plan_(zfp::make_plan(spec)),
+      requests_(std::as_bytes(requests)),
+      opened_(requests.size() * sizeof(kernels::OpenRequest)),
+      verdict_(std::as_bytes(std::span(&kIntact, 1))),
+      batch_{.requests = reinterpret_cast<DecodeRequest*>(requests_.data()),
+             .opened = reinterpret_cast<kernels::OpenRequest*>(opened_.data()),
+             .verdict = reinterpret_cast<Verdict*>(verdict_.data()),
+             .count = requests.size(),
+             .extent = kernels::measure_batch(spec, plan_, requests)} {}
+
+void DeviceBatch::start(const kernels::Launch& launch) const {
+  cuda::check(kernels::decode_batch(spec_, plan_, batch_, launch), "starting the decoder");
+}
+
+void DeviceBatch::finish() const {
+  Verdict verdict = 0;
+  verdict_.download(std::as_writable_bytes(std::span(&verdict, 1)));
+  require_intact(verdict);
+}
+
+}  // namespace h5warp

@@ -1,0 +1,43 @@
+// Device memory, and batches that are wholly in it.
+#pragma once
+
+#include <memory>
+
+#include "kernels/decode.hpp"
+#include "tests/support/chunks.hpp"
+
+namespace h5warp {
+
+// Exactly as large as asked, so that compute-sanitizer sees any access beyond it.
+class DeviceBuffer {
+ public:
+  explicit DeviceBuffer(size_t size);
+  explicit DeviceBuffer(std::span<const std::byte> contents);
+
+  [[nodiscard]] std::byte* data() const { return data_.get(); }
+  void upload(std::span<const std::byte> from, size_t offset = 0) const;
+  void download(std::span<std::byte> to, size_t offset = 0) const;
+
+ private:
+  std::unique_ptr<std::byte, decltype(&cudaFree)> data_{nullptr, cudaFree};
+};
+
+// Drives the kernels themselves. The requests point into device memory.
+class DeviceBatch {
+ public:
+  DeviceBatch(const ChunkSpec& spec, std::span<const DecodeRequest> requests);
+
+  void start(const kernels::Launch& launch) const;
+  // Throws DamagedChunk if any launch so far met a fault.
+  void finish() const;
+
+ private:
+  ChunkSpec spec_;
+  zfp::Plan plan_;
+  DeviceBuffer requests_;
+  DeviceBuffer opened_;
+  DeviceBuffer verdict_;
+  kernels::Batch batch_;
+};
+
+}  // namespace h5warp
