@@ -1,0 +1,101 @@
+// A whole array from device memory to device memory, in one batch.
+#include <algorithm>
+#include <cstring>
+
+#include "bench/native/array.hpp"
+#include "codec/error.hpp"
+#include "direct/cpu_decode.hpp"
+#include "direct/cuda/context.hpp"
+#include "direct/thread_pool.hpp"
+#include "direct/usable_cpus.hpp"
+#include "tests/support/device.hpp"
+
+namespace h5warp::bench {
+
+struct GpuResult {
+  double fill_seconds;
+  double decode_seconds;
+  double verified_seconds;
+  uint64_t stored_bytes;
+};
+
+namespace {
+
+template <class Start>
+double median_seconds(Start start) {
+  std::array<cudaEvent_t, 2> events{};
+  for (cudaEvent_t& event : events) cuda::check(cudaEventCreate(&event), "creating an event");
+  start();  // Loads the kernels.
+  std::array<float, 11> milliseconds{};
+  for (float& elapsed : milliseconds) {
+    cudaEventRecord(events[0]);
+    start();
+    cudaEventRecord(events[1]);
+    cuda::check(cudaEventSynchronize(events[1]), "timing");
+    cudaEventElapsedTime(&elapsed, events[0], events[1]);
+  }
+  for (cudaEvent_t event : events) cudaEventDestroy(event);
+  std::ranges::sort(milliseconds);
+  return milliseconds[milliseconds.size() / 2] / 1e3;
+}
+
+// Also decodes each into the job's `decoded`.
+std::vector<Bytes> encode_chunks(const ChunkedArray& array, const Job& job) {
+  std::vector<Bytes> chunks(array.chunk_count());
+  parallel_for(chunks.size(), usable_cpus(), [&](size_t i) {
+    chunks[i] = encode(array.spec(), array.values(i));
+    const DecodeRequest request = request_for(chunks[i], array.region(i, job.decoded));
+    decode_on_cpu(array.spec(), {&request, 1}, {});
+  });
+  return chunks;
+}
+
+void require_equal(const DeviceBuffer& output, std::span<const std::byte> expected) {
+  constexpr size_t kPiece = 8 << 20;
+  parallel_for(divide_up(expected.size(), kPiece), usable_cpus(), [&](size_t piece) {
+    Bytes actual(std::min(kPiece, expected.size() - piece * kPiece));
+    output.download(actual, piece * kPiece);
+    if (std::memcmp(actual.data(), &expected[piece * kPiece], actual.size()) != 0) {
+      throw Error("the GPU's values differ from the CPU's");
+    }
+  });
+}
+
+GpuResult measure(const Job& job) {
+  const ChunkedArray array(job);
+  const DeviceBuffer output(array.size());
+  const std::vector<Bytes> chunks = encode_chunks(array, job);
+  GpuResult result{};
+  for (const Bytes& chunk : chunks) result.stored_bytes += chunk.size();
+
+  const DeviceBuffer stored(result.stored_bytes);
+  std::vector<DecodeRequest> requests;
+  for (size_t i = 0, offset = 0; i < chunks.size(); offset += chunks[i++].size()) {
+    stored.upload(chunks[i], offset);
+    requests.push_back(
+        request_for({stored.data() + offset, chunks[i].size()}, array.region(i, output.data())));
+  }
+  const DeviceBatch batch(array.spec(), requests);
+  for (const bool verify : {false, true}) {
+    result.fill_seconds = median_seconds([&] { cudaMemsetAsync(output.data(), 0xcd, array.size()); });
+    (verify ? result.verified_seconds : result.decode_seconds) =
+        median_seconds([&] { batch.start({.verify = verify}); });
+    batch.finish();
+    require_equal(output, {job.decoded, array.size()});
+  }
+  return result;
+}
+
+}  // namespace
+
+extern "C" const char* time_gpu(const Job* job, GpuResult* result) {
+  return reporting_errors([&] { *result = measure(*job); });
+}
+
+// Gives null if there is none.
+extern "C" const char* gpu_name() {
+  static cudaDeviceProp properties{};
+  return cudaGetDeviceProperties(&properties, 0) == cudaSuccess ? properties.name : nullptr;
+}
+
+}  // namespace h5warp::bench

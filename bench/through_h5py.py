@@ -1,0 +1,161 @@
+"""The plugin as h5py's users meet it."""
+
+import contextlib
+import math
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import h5py
+import numpy as np
+
+from bench import workloads
+from bench.report import row, speed, table, verdict
+from bench.workloads import MIB, Array, Workload
+
+Filter = Mapping[str, Any]
+
+
+def h5warp(workload: Workload) -> Filter:
+    return {"compression": workloads.FILTER_ID, "compression_opts": workloads.accuracy(workload.tolerance)}
+
+
+def h5z_zfp(workload: Workload) -> Filter:
+    import hdf5plugin  # Here, so that the sections without it run where it is missing.
+
+    return dict(hdf5plugin.Zfp(accuracy=workload.tolerance))
+
+
+def write(path: Path, workload: Workload, settings: Filter) -> int:
+    """Returns the stored size."""
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("data", data=workload.values, chunks=workload.chunks, **settings)
+        file.flush()
+        return int(dataset.id.get_storage_size())
+
+
+def read(path: Path) -> Array:
+    with h5py.File(path) as file:
+        return np.asarray(file["data"][...])
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def against_h5z_zfp(data: Path, path: Path, size: int = 64 * MIB) -> None:
+    table(f"h5py, {size // MIB} MiB of Volume, 2 cores (GB/s)", "", "h5warp", "H5Z-ZFP", "times", "target")
+    workload = workloads.volume(data, size)
+    writes, reads = [], []
+    with on_cores(2), mock.patch.dict(os.environ, H5WARP_DEVICE="cpu"):
+        for settings in (h5warp(workload), h5z_zfp(workload)):
+            times = []
+            for _ in range(7):
+                path.unlink(missing_ok=True)
+                times.append(seconds(partial(write, path, workload, settings)))
+            writes.append(statistics.median(times))
+            reads.append(statistics.median(seconds(partial(read, path)) for _ in range(7)))
+            workload.check(read(path))
+    for name, (ours, theirs), target in (("read", reads, 3), ("write", writes, 2.5)):
+        ratio = theirs / ours
+        row(name, speed(size, ours), speed(size, theirs), f"{ratio:.1f}", verdict(target, ratio >= target))
+
+
+def devices(data: Path, path: Path, size: int = 256 * MIB) -> None:
+    table(
+        f"h5py reads {size // MIB} MiB of Volume in a process that uses CUDA (GB/s)",
+        *("chunk MiB", "cores", "cpu", "cuda", "auto", "auto / best; target 0.9"),
+    )
+    volume = workloads.volume(data, size)
+    for chunks in ((16, 128, 128), (64, 256, 256), (64, 512, 512)):
+        write(path, replace(volume, chunks=chunks), h5warp(volume))
+        for cores in sorted({1, min(16, len(os.sched_getaffinity(0)))}, reverse=True):
+            with on_cores(cores):
+                cpu, cuda, auto = time_devices(path, volume)
+            share = min(cpu, cuda) / auto
+            speeds = (speed(size, duration) for duration in (cpu, cuda, auto))
+            row(4 * math.prod(chunks) // MIB, cores, *speeds, verdict(f"{share:.2f}", share >= 0.9))
+
+
+def time_devices(path: Path, workload: Workload) -> list[float]:
+    """The devices take turns, so that a noisy moment hits them alike."""
+
+    def read_on(device: str) -> Array:
+        with mock.patch.dict(os.environ, H5WARP_DEVICE=device):
+            return read(path)
+
+    names = ("cpu", "cuda", "auto")
+    expected = read_on("cpu")
+    workload.check(expected)
+    if not all(np.array_equal(read_on(device), expected) for device in names[1:]):
+        raise AssertionError("the GPU's values differ from the CPU's")
+    rounds = [[seconds(partial(read_on, device)) for device in names] for _ in range(5)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def corpus_size(data: Path, path: Path) -> None:
+    table("Bits a value on Corpus; target 1.05", "array", "h5warp", "H5Z-ZFP", "ratio")
+    sizes = []
+    for name in sorted(file.stem for file in (data / "arrays").glob("*.h5")):
+        values = workloads.load(data, name)
+        if values.dtype.kind != "f" or (values == workloads.FILL).any():
+            continue
+        workload = Workload(values, values.shape, workloads.tolerance_of(values))
+        theirs, ours = (8 * write(path, workload, use(workload)) / values.size for use in (h5z_zfp, h5warp))
+        workload.check(read(path))
+        sizes.append((ours, theirs))
+        row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.3f}")
+    ours, theirs = (statistics.geometric_mean(column) for column in zip(*sizes, strict=True))
+    row(
+        "geometric mean",
+        f"{ours:.2f}",
+        f"{theirs:.2f}",
+        verdict(f"{ours / theirs:.3f}", ours <= 1.05 * theirs),
+    )
+
+
+def resident(field: str) -> int:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
+
+
+def peak_growth(path: Path, writing: bool) -> int:
+    """Touching one element puts its whole chunk through the filter, with no array of ours beside it."""
+    with h5py.File(path, "r+") as file:
+        dataset = file["data"]
+        before = resident("VmRSS")
+        if writing:
+            dataset[0, 0, 0] = 0
+        else:
+            dataset[0, 0, 0]
+    return resident("VmHWM") - before
+
+
+def memory(data: Path, path: Path, size: int = 256 * MIB) -> None:
+    table("Peak memory for one chunk (MiB)", "", "growth", "chunk", "compressed", "beyond those")
+    volume = workloads.volume(data, size)
+    stored = write(path, replace(volume, chunks=volume.values.shape), h5warp(volume))
+    for name in ("read", "rewrite"):
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            growth = fresh.submit(peak_growth, path, name == "rewrite").result()
+        row(name, *(f"{amount / MIB:.1f}" for amount in (growth, size, stored, growth - size - stored)))

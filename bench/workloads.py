@@ -1,0 +1,112 @@
+"""The arrays that are measured, built from real data."""
+
+import math
+import struct
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Words = tuple[int, ...]
+
+FILTER_ID = 43217
+MIB = 1 << 20
+FILL = 1e20  # Of the one array that has a mask.
+
+
+def double(value: float) -> Words:
+    return struct.unpack("<II", struct.pack("<d", value))
+
+
+def accuracy(tolerance: float) -> Words:
+    return (13, *double(tolerance))
+
+
+@dataclass(frozen=True)
+class Workload:
+    values: Array
+    chunks: tuple[int, ...]
+    tolerance: float
+
+    def check(self, decoded: Array) -> None:
+        step = max(1, len(decoded) // 64)  # Keeps the temporaries small.
+        for i in range(0, len(decoded), step):
+            error = np.abs(decoded[i : i + step] - self.values[i : i + step]).max()
+            if not error <= self.tolerance:
+                raise AssertionError(f"an error of {error} exceeds the tolerance of {self.tolerance}")
+
+
+def load(data: Path, name: str) -> Array:
+    with h5py.File(data / "arrays" / f"{name}.h5") as file:
+        return np.asarray(file["data"])
+
+
+def tolerance_of(values: Array) -> float:
+    return 1e-3 * float(np.ptp(values[values != FILL]))
+
+
+def repeated(tile: Array, repeats: tuple[int, ...], chunks: tuple[int, ...]) -> Workload:
+    """Each repeat gets a constant of its own, so that a misplaced chunk shows."""
+    tolerance = tolerance_of(tile)
+    values = np.empty(np.multiply(tile.shape, repeats), tile.dtype)
+    for number, position in enumerate(np.ndindex(*repeats)):
+        box = tuple(slice(i * n, (i + 1) * n) for i, n in zip(position, tile.shape, strict=True))
+        np.add(tile, (number * 5 % 13 - 6) * tolerance, out=values[box])
+    return Workload(values, chunks, tolerance)
+
+
+def volume(data: Path, size: int, dtype: type = np.float32) -> Workload:
+    tile = load(data, "vorticity")[:32].astype(dtype)
+    across = min(4, math.isqrt(size // tile.nbytes))
+    return repeated(tile, (size // tile.nbytes // across**2, across, across), tile.shape)
+
+
+def doubles(data: Path, size: int) -> Workload:
+    return volume(data, size, np.float64)
+
+
+def maps(data: Path, size: int) -> Workload:
+    tile = load(data, "cesm_ts")
+    return repeated(tile, (max(1, size // tile.nbytes), 1, 1), (1, 192, 288))
+
+
+def awkward(data: Path, size: int) -> Workload:
+    tile = load(data, "ipsl_sst")
+    return repeated(tile, (max(1, size // tile.nbytes), 1, 1), (6, 43, 45))
+
+
+def as_integers(floats: Workload) -> Workload:
+    """With as many significant bits as a float32, at the top of an integer of the same width."""
+    low_bits = 8 * floats.values.itemsize - 28
+    scale = 2.0**24 / (1e3 * floats.tolerance)
+    values = (floats.values * scale).astype(f"i{floats.values.itemsize}")
+    values <<= low_bits
+    return Workload(values, floats.chunks, floats.tolerance * scale * 2**low_bits)
+
+
+def with_rank(cube: Workload, rank: int) -> Workload:
+    """Volume's values in chunks with that many axes."""
+    _, ny, nx = cube.values.shape
+    shape, chunks = {
+        1: ((-1,), (32 * 128 * 128,)),
+        2: ((-1, ny, nx), (1, ny, nx)),
+        3: ((-1, ny, nx), (32, 128, 128)),
+        4: ((-1, 8, ny, nx), (4, 8, 128, 128)),
+    }[rank]
+    return replace(cube, values=cube.values.reshape(shape), chunks=chunks)
+
+
+def modes(workload: Workload, rank: int) -> dict[str, Words]:
+    """An ordinary setting of each mode. The lossy ones change integers too."""
+    min_exponent = math.floor(math.log2(workload.tolerance)) % 2**32
+    return {
+        "rate": (111, *double(8)),
+        "precision": (112, 16),
+        "accuracy": (113, *double(workload.tolerance)),
+        "expert": (114, 1, 12 * 4**rank, 24, min_exponent),
+        "reversible": (15,),
+    }
