@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -15,6 +16,13 @@
 #define H5WARP_INLINE inline __attribute__((always_inline))
 #endif
 #define H5WARP_LAMBDA __attribute__((always_inline))
+
+// A constant that shared code indexes at run time.
+#ifdef __CUDA_ARCH__
+#define H5WARP_TABLE __device__ constexpr
+#else
+#define H5WARP_TABLE inline constexpr
+#endif
 
 #define H5WARP_PRAGMA(text) _Pragma(#text)
 #ifdef __CUDA_ARCH__
@@ -54,7 +62,7 @@ H5WARP_INLINE constexpr T divide_up(T n, std::type_identity_t<T> divisor) {
 }
 
 template <class To, class From>
-H5WARP_INLINE To bit_cast(From from) {
+H5WARP_INLINE constexpr To bit_cast(From from) {
   return __builtin_bit_cast(To, from);
 }
 
@@ -70,7 +78,9 @@ H5WARP_INLINE Word low_bits_or_all(Word word, uint32_t count) {
   return count < kBitsOf<Word> ? low_bits(word, count) : word;
 }
 
-template <class Word>
+H5WARP_INLINE bool any_ones(uint32_t word) { return word != 0; }
+
+template <std::integral Word>
 H5WARP_INLINE uint32_t count_ones(Word word) {
 #ifdef __CUDA_ARCH__
   return sizeof(Word) == 4 ? __popc(word) : __popcll(word);

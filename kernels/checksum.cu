@@ -61,8 +61,8 @@ __device__ uint32_t segment_checksum(const Chunk& chunk, uint32_t segment) {
   return ~state;
 }
 
-__global__ void checksum_kernel(Batch batch) {
-  for_each_task(batch.count, batch.extent.segments, [&](uint64_t request, uint32_t segment) {
+__global__ void checksum_kernel(Tasks tasks, Batch batch) {
+  tasks.take([&](uint64_t request, uint32_t segment) {
     const Chunk chunk = batch.opened[request].chunk;
     if (segment >= segment_count(chunk.body_words)) return;
     const uint32_t stored = load_word(chunk.checksums, segment);
@@ -74,8 +74,9 @@ __global__ void checksum_kernel(Batch batch) {
 }  // namespace
 
 cudaError_t verify_checksums(const Batch& batch, const Launch& launch) {
-  return launch_warps(checksum_kernel, batch.count * batch.extent.segments, {.warps = tuning::kWarpsPerBlock},
-                      launch, batch);
+  const TaskShape shape{
+      .requests = batch.count, .parts = batch.extent.segments, .block_warps = tuning::kWarpsPerBlock};
+  return launch_tasks(checksum_kernel, shape, launch, batch);
 }
 
 }  // namespace h5warp::kernels

@@ -38,11 +38,11 @@ struct Batch {
 
 struct Launch {
   cudaStream_t stream = nullptr;
-  bool verify = true;             // Only for chunks that have been verified before may it be false.
-  uint32_t max_blocks = 1 << 20;  // In a grid. Blocks loop over the work beyond it.
+  bool verify = true;            // Only for chunks that have been verified before may it be false.
+  uint32_t max_tasks = 1 << 30;  // In one grid, which then covers a terabyte of chunks or more.
 };
 
-// At most four launches, ordered on the stream. Nothing is allocated or waited for.
+// At most four kernels, ordered on the stream. Nothing is allocated or waited for.
 cudaError_t decode_batch(const ChunkSpec& spec, const zfp::Plan& plan, const Batch& batch,
                          const Launch& launch);
 

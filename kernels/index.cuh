@@ -50,4 +50,13 @@ __device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t 
           .valid = exists && partition.admits_end(member, end)};
 }
 
+// Parsing is one chain of dependent loads, and would otherwise wait for memory at each new sector.
+__device__ __forceinline__ void prefetch(const LocatedUnit& unit) {
+  constexpr uint32_t kSectorBytes = 32;
+#pragma unroll 1
+  for (uint32_t byte = unit.begin / 8; byte < unit.end / 8; byte += kSectorBytes) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(unit.payload.data + byte));
+  }
+}
+
 }  // namespace h5warp::kernels

@@ -5,9 +5,9 @@
 namespace h5warp::kernels {
 namespace {
 
-__global__ void open_kernel(const __grid_constant__ ChunkSpec spec, const __grid_constant__ zfp::Grid grid,
-                            Batch batch) {
-  for_each_task(divide_up(batch.count, kWarpSize), 1, [&](uint64_t group, uint32_t) {
+__global__ void open_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec,
+                            const __grid_constant__ zfp::Grid grid, Batch batch) {
+  tasks.take([&](uint64_t group, uint32_t) {
     const uint64_t number = group * kWarpSize + lane_id();
     if (number >= batch.count) return;
     const DecodeRequest& request = batch.requests[number];
@@ -26,8 +26,9 @@ __global__ void open_kernel(const __grid_constant__ ChunkSpec spec, const __grid
 
 cudaError_t open_requests(const ChunkSpec& spec, const zfp::Grid& grid, const Batch& batch,
                           const Launch& launch) {
-  return launch_warps(open_kernel, divide_up(batch.count, kWarpSize), {.warps = tuning::kWarpsPerBlock},
-                      launch, spec, grid, batch);
+  const TaskShape shape{
+      .requests = divide_up(batch.count, kWarpSize), .parts = 1, .block_warps = tuning::kWarpsPerBlock};
+  return launch_tasks(open_kernel, shape, launch, spec, grid, batch);
 }
 
 }  // namespace h5warp::kernels

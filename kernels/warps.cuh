@@ -1,6 +1,7 @@
-// Every kernel here hands its work out a warp at a time, and no warp waits for another.
+// Every kernel here gives each warp one task, and no warp waits for another.
 #pragma once
 
+#include "codec/divisor.hpp"
 #include "kernels/stages.hpp"
 
 namespace h5warp::kernels {
@@ -9,34 +10,48 @@ constexpr uint32_t kAllLanes = ~0U;
 
 __device__ inline uint32_t lane_id() { return threadIdx.x % kWarpSize; }
 
-// Calls work(request, part) for this warp's share of `requests` times `parts` tasks.
-template <class Work>
-__device__ __forceinline__ void for_each_task(uint64_t requests, uint32_t parts, Work work) {
-  const uint32_t block_warps = blockDim.x / kWarpSize;
-  // Through a shuffle, which tells the compiler that the whole warp has the same value.
-  const uint32_t warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
-  for (uint64_t task = uint64_t{blockIdx.x} * block_warps + warp; task < requests * parts;
-       task += uint64_t{gridDim.x} * block_warps) {
-    work(task / parts, static_cast<uint32_t>(task % parts));
+// One launch's work: the same number of parts for each of some consecutive requests.
+struct Tasks {
+  uint64_t first_request;
+  uint32_t count;
+  Divisor parts;
+
+  // Calls work(request, part), unless there is none left for this warp.
+  template <class Work>
+  __device__ __forceinline__ void take(Work work) const {
+    // Through a shuffle, which tells the compiler that the whole warp has the same value.
+    const uint32_t task =
+        blockIdx.x * (blockDim.x / kWarpSize) + __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+    const uint32_t request = parts.quotient(task);
+    if (task < count) work(first_request + request, task - request * parts.value);
   }
-}
+};
 
 __device__ inline void report(const Batch& batch, uint64_t request, Fault fault) {
   atomicMin(batch.verdict, make_verdict(request, fault));
 }
 
-struct BlockShape {
-  uint32_t warps;
+struct TaskShape {
+  uint64_t requests;
+  uint32_t parts;
+  uint32_t block_warps;
   size_t shared_bytes = 0;
 };
 
+// A loop in the kernel would cost it registers, so a batch beyond one grid takes several.
 template <class... Parameters>
-cudaError_t launch_warps(void (*kernel)(Parameters...), uint64_t warps, BlockShape block,
-                         const Launch& launch, std::type_identity_t<Parameters>... arguments) {
-  const auto blocks = static_cast<uint32_t>(lesser(divide_up(warps, block.warps), launch.max_blocks));
-  void* addresses[] = {&arguments...};
-  return cudaLaunchKernel(kernel, blocks, block.warps * kWarpSize, addresses, block.shared_bytes,
-                          launch.stream);
+cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, const Launch& launch,
+                         std::type_identity_t<Parameters>... arguments) {
+  const uint32_t requests_at_once = greater(launch.max_tasks / shape.parts, 1);
+  cudaError_t status = cudaSuccess;
+  for (uint64_t first = 0; first < shape.requests && status == cudaSuccess; first += requests_at_once) {
+    const auto requests = static_cast<uint32_t>(lesser(shape.requests - first, requests_at_once));
+    Tasks tasks{.first_request = first, .count = requests * shape.parts, .parts = Divisor::of(shape.parts)};
+    void* addresses[] = {&tasks, &arguments...};
+    status = cudaLaunchKernel(kernel, divide_up(tasks.count, shape.block_warps),
+                              shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
+  }
+  return status;
 }
 
 }  // namespace h5warp::kernels

@@ -10,7 +10,8 @@
 namespace h5warp::kernels {
 namespace {
 
-template <class UInt, int Rank>
+// The transform is a template parameter, since a branch with a unit in registers needs room for two.
+template <class UInt, int Rank, bool Reversible>
 class UnitDecoder {
  public:
   __device__ UnitDecoder(const zfp::Plan& plan, Tile<UInt, Rank> tile)
@@ -18,16 +19,15 @@ class UnitDecoder {
 
   // Parses a unit's planes into the tile. Returns false if it does not end where the index says.
   __device__ __forceinline__ bool parse(const LocatedUnit& located, uint32_t unit) {
-    const zfp::StoredBlocks stored =
-        zfp::find_blocks<UInt, Rank>(located.payload, plan_.grid, unit, located.begin, located.flagged);
-    const uint32_t end = plan_.coding.bounded ? read_blocks<true>(located.payload, stored)
-                                              : read_blocks<false>(located.payload, stored);
-    return end == located.end;
+    const WordReader in = located.payload;
+    const auto stored = zfp::find_blocks<UInt, Rank>(in, plan_.grid, unit, located.begin, located.flagged);
+    const bool bounded = !Reversible && plan_.coding.bounded;
+    return located.end == (bounded ? read_blocks<true>(in, stored) : read_blocks<false>(in, stored));
   }
 
-  // Turns the planes into values. Returns true if it wrote them to the region, false if they are in the tile.
-  __device__ __forceinline__ bool restore(const LocatedUnit& located, const Region& region,
-                                          const zfp::Placement& first) {
+  // Turns the planes into values, and leaves them in the tile unless they go to `direct_offset` in the
+  // region.
+  __device__ __forceinline__ void restore(bool direct, const Region& region, int64_t direct_offset) {
     if constexpr (Rank == 4) {
       planes_to_values(column_);
     } else {
@@ -35,19 +35,19 @@ class UnitDecoder {
 #pragma unroll
       for (uint32_t row = 0; row < kCells; ++row) cells[row] = column_[row];
       planes_to_values(&cells[0]);
-      if (!located.flagged && !plan_.big_endian && has_aligned_rows<UInt, Rank>(region, first)) {
-        store_rows<UInt, Rank>(region, first, cells);
-        return true;
-      }
+      if (direct) return store_rows<UInt, Rank>(region, direct_offset, cells);
 #pragma unroll
       for (uint32_t cell = 0; cell < kCells; ++cell) column_[cell] = cells[cell];
     }
-    if (located.flagged) zfp::apply_patches<UInt, Rank>(located.payload, plan_, located.begin, column_);
-    if (plan_.big_endian) {
+  }
+
+  __device__ __forceinline__ void patch(const LocatedUnit& located) {
+    zfp::apply_patches<UInt, Rank>(located.payload, plan_, located.begin, column_);
+  }
+
+  __device__ __forceinline__ void swap_byte_order() {
 #pragma unroll 8
-      for (uint32_t cell = 0; cell < kCells; ++cell) column_[cell] = swap_bytes(column_[cell]);
-    }
-    return false;
+    for (uint32_t cell = 0; cell < kCells; ++cell) column_[cell] = swap_bytes(column_[cell]);
   }
 
  private:
@@ -64,12 +64,14 @@ class UnitDecoder {
   }
 
   template <bool Bounded>
-  __device__ __forceinline__ uint32_t read_blocks(const WordReader& in, zfp::StoredBlocks stored) {
+  __device__ __forceinline__ uint32_t read_blocks(WordReader in, zfp::StoredBlocks stored) {
+    zfp::Coding coding = plan_.coding;
+    coding.reversible = Reversible;  // Tells the compiler.
 #pragma unroll 1
     for (uint32_t block = 0; block < zfp::kUnitBlocks<Rank>; ++block) {
       if (!(stored.present >> block & 1)) continue;
       const zfp::BlockPlanes<UInt, Rank, kStride> planes(column_.first, block);
-      const auto parsed = zfp::read_block<UInt, Rank, Bounded>(in, stored.position, planes, plan_.coding);
+      const auto parsed = zfp::read_block<UInt, Rank, Bounded>(in, stored.position, planes, coding);
       scales()[block] = parsed.scale;
       stored.position = parsed.end;
     }
@@ -79,7 +81,7 @@ class UnitDecoder {
   template <class Cells>
   __device__ __forceinline__ void planes_to_values(Cells cells) {
     transpose_bits<OneLane<UInt>, kCells>(cells);
-    zfp::coefficients_to_values<OneLane<UInt>, Rank>(cells, scales(), plan_.coding);
+    zfp::coefficients_to_values<OneLane<UInt>, Rank, Reversible>(cells, scales(), plan_.coding.floating);
   }
 
   const zfp::Plan& plan_;
@@ -88,34 +90,50 @@ class UnitDecoder {
   UInt scale_ = 0;
 };
 
-template <class UInt, int Rank>
-__global__ void __launch_bounds__(tuning::kZfpWarpsPerBlock<UInt, Rank>* kWarpSize,
-                                  tuning::kZfpBlocksPerProcessor<UInt, Rank>)
-    zfp_kernel(const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
+template <class UInt, int Rank, bool Reversible>
+__device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch& batch, uint64_t request,
+                                             uint32_t part, Tile<UInt, Rank> tile) {
+  const OpenRequest& opened = batch.opened[request];
+  const Region& region = batch.requests[request].region;
+  const Chunk chunk = opened.chunk;
+  const uint32_t first_unit = first_warp_unit(opened.units) + part * kWarpSize;
+  const uint32_t unit = first_unit + lane_id();
+  const zfp::Placement first = zfp::place_block<Rank>(plan.grid, region, unit * zfp::kUnitBlocks<Rank>);
+  const bool wanted =
+      first_unit < opened.units.end && zfp::unit_touches<Rank>(plan.grid, region, unit, first);
+  if (!__any_sync(kAllLanes, wanted)) return;
+
+  const LocatedUnit located = locate_unit(chunk, plan.grid.units, unit);
+  if (wanted && located.valid) prefetch(located);
+  tile.clear();
+  UnitDecoder<UInt, Rank, Reversible> decoder(plan, tile);
+  const bool direct =
+      Rank < 4 && !located.flagged && !plan.big_endian && has_aligned_rows<UInt, Rank>(region, first);
+  const bool parsed = wanted && located.valid && decoder.parse(located, unit);
+  __syncwarp();
+  if (wanted && !parsed) report(batch, request, located.valid ? Fault::payload : Fault::index);
+  if (parsed) decoder.restore(direct, region, first.offset);
+
+  const uint32_t in_tile = __ballot_sync(kAllLanes, parsed && !direct);
+  if (in_tile == 0) return;
+  if (__any_sync(kAllLanes, located.flagged)) {
+    // Keeping its position through the transform would take registers from every unit.
+    const LocatedUnit again = locate_unit(opened.chunk, plan.grid.units, unit);
+    if (parsed && again.flagged) decoder.patch(again);
+  }
+  if (plan.big_endian) decoder.swap_byte_order();
+  __syncwarp();
+  store_tile(plan, region, first_unit, in_tile, tile);
+}
+
+template <class UInt, int Rank, bool Reversible>
+__global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpSize,
+                                  (tuning::kZfpBlocksPerProcessor<UInt, Rank>))
+    zfp_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
   extern __shared__ uint4 shared[];
-  const Tile<UInt, Rank> tile{
-      reinterpret_cast<UInt*>(shared + threadIdx.x / kWarpSize * (Tile<UInt, Rank>::kBytes / sizeof(uint4)))};
-
-  for_each_task(batch.count, batch.extent.unit_warps, [&](uint64_t request, uint32_t warp) {
-    const OpenRequest opened = batch.opened[request];
-    const uint32_t first_unit = first_warp_unit(opened.units) + warp * kWarpSize;
-    if (first_unit >= opened.units.end) return;
-    const uint32_t unit = first_unit + lane_id();
-    const Region& region = batch.requests[request].region;
-    const zfp::Placement first = zfp::place_block<Rank>(plan.grid, region, unit * zfp::kUnitBlocks<Rank>);
-    const bool wanted = zfp::unit_touches<Rank>(plan.grid, region, unit, first);
-    if (!__any_sync(kAllLanes, wanted)) return;
-
-    const LocatedUnit located = locate_unit(opened.chunk, plan.grid.units, unit);
-    tile.clear();
-    UnitDecoder<UInt, Rank> decoder(plan, tile);
-    const bool parsed = wanted && located.valid && decoder.parse(located, unit);
-    __syncwarp();
-    if (wanted && !parsed) report(batch, request, located.valid ? Fault::payload : Fault::index);
-    const bool in_tile = parsed && !decoder.restore(located, region, first);
-    __syncwarp();
-    if (const uint32_t pending = __ballot_sync(kAllLanes, in_tile))
-      store_tile(plan, region, first_unit, pending, tile);
+  uint4* warps_share = shared + threadIdx.x / kWarpSize * (Tile<UInt, Rank>::kBytes / sizeof(uint4));
+  tasks.take([&](uint64_t request, uint32_t part) {
+    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, {reinterpret_cast<UInt*>(warps_share)});
   });
 }
 
@@ -123,16 +141,20 @@ __global__ void __launch_bounds__(tuning::kZfpWarpsPerBlock<UInt, Rank>* kWarpSi
 
 cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& launch) {
   return zfp::with_layout(plan.element_size, plan.grid.rank, [&]<class UInt, int Rank>() {
+    const auto kernel = plan.coding.reversible ? zfp_kernel<UInt, Rank, true> : zfp_kernel<UInt, Rank, false>;
     constexpr uint32_t kWarps = tuning::kZfpWarpsPerBlock<UInt, Rank>;
     constexpr int kSharedBytes = kWarps * Tile<UInt, Rank>::kBytes;
-    constexpr int kSharedBytesByDefault = 48 << 10;
-    if constexpr (kSharedBytes > kSharedBytesByDefault) {
-      const cudaError_t status = cudaFuncSetAttribute(
-          zfp_kernel<UInt, Rank>, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
-      if (status != cudaSuccess) return status;
-    }
-    return launch_warps(zfp_kernel<UInt, Rank>, batch.count * batch.extent.unit_warps,
-                        {.warps = kWarps, .shared_bytes = kSharedBytes}, launch, plan, batch);
+    cudaError_t status =
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
+    if (status != cudaSuccess) return status;
+    status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                  tuning::kZfpSharedPercent<Rank>);
+    if (status != cudaSuccess) return status;
+    const TaskShape shape{.requests = batch.count,
+                          .parts = batch.extent.unit_warps,
+                          .block_warps = kWarps,
+                          .shared_bytes = kSharedBytes};
+    return launch_tasks(kernel, shape, launch, plan, batch);
   });
 }
 

@@ -44,12 +44,11 @@ __device__ bool has_aligned_rows(const Region& region, const zfp::Placement& fir
 
 // One thread writes a unit with aligned rows from its registers.
 template <class UInt, int Rank>
-__device__ __forceinline__ void store_rows(const Region region, const zfp::Placement& first,
-                                           const UInt (&cells)[64]) {
+__device__ __forceinline__ void store_rows(const Region region, int64_t offset, const UInt (&cells)[64]) {
   constexpr uint32_t kRows = zfp::kBlockCells<Rank> / 4;
 #pragma unroll
   for (uint32_t row = 0; row < kRows; ++row) {
-    std::byte* address = region.data + (first.offset + zfp::row_offset<Rank>(region, row));
+    std::byte* address = region.data + (offset + zfp::row_offset<Rank>(region, row));
 #pragma unroll
     for (uint32_t block = 0; block < zfp::kUnitBlocks<Rank>; ++block) {
       const UInt* values = cells + 4 * (block * kRows + row);

@@ -30,7 +30,7 @@ void write_lengths(std::span<const UnitLength> lengths, LengthCode code, std::by
 
 // Writes whole pairs of words, with zeros after the last bit.
 void copy_bits(const std::byte* stream, uint32_t first, uint32_t count, std::byte* out) {
-  const ByteReader reader{stream, divide_up(first + count, 32)};
+  const WordReader reader{stream, divide_up(first + count, 32)};
   for (uint32_t done = 0; done < count; done += 64) {
     const uint64_t bits = low_bits_or_all(reader.peek64(first + done), count - done);
     std::memcpy(out + done / 8, &bits, 8);

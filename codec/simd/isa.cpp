@@ -22,7 +22,8 @@ bool is_supported(Isa isa) {
     case Isa::avx512:
       return is_supported(Isa::avx2) && __builtin_cpu_supports("avx512f") &&
              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-             __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd");
+             __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi2") &&
+             __builtin_cpu_supports("avx512vpopcntdq");
     case Isa::portable: break;
   }
   return true;
@@ -30,7 +31,7 @@ bool is_supported(Isa isa) {
 
 Isa fastest_isa() {
   if (is_supported(Isa::avx512)) return Isa::avx512;
-  // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 code needs one for each bit plane.
+  // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs one for each bit plane.
   return is_supported(Isa::avx2) && !__builtin_cpu_is("amdfam17h") ? Isa::avx2 : Isa::portable;
 }
 

@@ -9,6 +9,18 @@ namespace h5warp {
 template <class UInt>
 using FloatOf = std::conditional_t<sizeof(UInt) == 4, float, double>;
 
+// The type of a vector's lanes, or a scalar's own.
+template <class Word>
+H5WARP_INLINE constexpr auto first_lane(Word word) {
+  if constexpr (std::is_integral_v<Word>) {
+    return word;
+  } else {
+    return word[0];
+  }
+}
+template <class Word>
+using ScalarOf = decltype(first_lane(Word{}));
+
 template <class UInt>
 struct OneLane {
   using Scalar = UInt;

@@ -1,89 +1,30 @@
-// Parsing one zfp block into its scale and bit planes.
+// Parsing one zfp block into its scale and bit planes, as a GPU thread does.
 #pragma once
 
 #include "codec/chunk/bit_reader.hpp"
-#include "codec/zfp/plan.hpp"
+#include "codec/zfp/block_header.hpp"
+#include "codec/zfp/line_table.hpp"
 #include "codec/zfp/planes.hpp"
 #include "codec/zfp/tokens.hpp"
 
 namespace h5warp::zfp {
 
-// Call read_header, then read_plane while is_searching, then finish. The caller owns the loop because a
-// GPU thread parses one block, and a CPU interleaves several to hide each step's latency.
-template <class UInt, int Rank, bool Bounded>
-class BlockReader {
+template <class Reader, class Planes, bool Bounded>
+class PlaneReader {
  public:
-  // Returns the block's scale, which integer types ignore.
-  template <class Reader>
-  H5WARP_INLINE UInt read_header(const Reader& in, uint32_t start, const Coding& coding) {
-    using Format = Ieee<UInt>;
-    const uint32_t bits = in.peek32(start);
-    uint32_t used = 0;
-    uint32_t planes = coding.max_planes;
-    UInt scale = kReinterpreted<UInt>;
-    if (coding.floating) {
-      used = coding.reversible ? 2 : 1;
-      if (!coding.reversible || !(bits & 2)) {
-        const int exponent = static_cast<int>(low_bits(bits >> used, Format::kExponentBits)) - Format::kBias;
-        used += Format::kExponentBits;
-        scale = Format::power_of_two(exponent - kIntegerBits<UInt>);
-        planes = coding.planes_for<Rank>(exponent);
-      }
-    }
-    if (coding.reversible) {
-      planes = low_bits(bits >> used, kPlaneCountBits<UInt>) + 1;
-      used += kPlaneCountBits<UInt>;
-    }
-    if (coding.floating && !(bits & 1)) {  // All zeros.
-      used = 1;
-      planes = 0;
-      scale = 0;
-    }
-    start_ = start;
-    position_ = start + used;
-    limit_ = start + coding.max_bits;
-    significant_ = 0;
-    plane_ = kBitsOf<UInt>;
-    lowest_plane_ = kBitsOf<UInt> - planes;
-    return scale;
-  }
+  H5WARP_INLINE PlaneReader(Reader in, uint32_t position, uint32_t limit, Planes planes, uint32_t count)
+      : in_(in), planes_(planes), position_(position), limit_(limit), lowest_plane_(Planes::kWidth - count) {}
 
-  // Whether another plane follows in which some coefficient has had no one yet.
-  [[nodiscard]] H5WARP_INLINE bool is_searching() const { return has_planes() & (significant_ < kCells); }
-
-  template <class Reader, class Planes>
-  H5WARP_INLINE void read_plane(const Reader& in, const Planes& planes) {
-    --plane_;
-    if constexpr (kCells <= 16) {  // The whole plane takes at most 31 bits.
-      const uint32_t window = within_budget(in.peek32(position_));
-      const uint32_t known = significant_;
-      position_ += known;
-      const uint32_t found = start_search<31>(window >> known).ones;
-      planes.set(plane_, 0, low_bits(window, known) | found << known);
-    } else if constexpr (kCells == 64) {
-      uint64_t bits = low_bits(within_budget(in.peek64(position_)), significant_);
-      position_ += significant_;
-      search(in, [&](uint32_t first, uint64_t ones) H5WARP_LAMBDA { bits |= ones << first; });
-      planes.set(plane_, 0, bits);
-    } else {
-      read_significant(in, planes, significant_);
-      search(in, [&](uint32_t first, uint64_t ones) H5WARP_LAMBDA { planes.add(plane_, first, ones); });
-    }
-  }
-
-  // Reads the planes that are left, which are stored as they are. Returns where the block ends.
-  template <class Reader, class Planes>
-  H5WARP_INLINE uint32_t finish(const Reader& in, const Planes& planes, const Coding& coding) {
-    H5WARP_GPU_UNROLL(2)
-    while (has_planes()) {
-      --plane_;
-      read_significant(in, planes, kCells);
-    }
-    return greater(Bounded ? lesser(position_, limit_) : position_, start_ + coding.min_bits);
+  // Returns where the planes end.
+  H5WARP_INLINE uint32_t read() {
+    while (has_planes() & (significant_ < kCells)) search_plane();
+    H5WARP_GPU_UNROLL((kCells == 64 && !Bounded ? 4 : 1))
+    while (has_planes()) copy_plane();
+    return Bounded ? lesser(position_, limit_) : position_;
   }
 
  private:
-  static constexpr uint32_t kCells = kBlockCells<Rank>;
+  static constexpr uint32_t kCells = Planes::kCells;
 
   [[nodiscard]] H5WARP_INLINE bool has_planes() const {
     return (plane_ > lowest_plane_) & (!Bounded | (position_ < limit_));
@@ -91,57 +32,125 @@ class BlockReader {
 
   [[nodiscard]] H5WARP_INLINE uint32_t budget() const { return limit_ - lesser(position_, limit_); }
 
-  template <class Word>
-  [[nodiscard]] H5WARP_INLINE Word within_budget(Word bits) const {
+  // The next bits, and zeros beyond the budget.
+  template <class Word = uint32_t>
+  [[nodiscard]] H5WARP_INLINE Word window() {
+    Word bits = 0;
+    if constexpr (sizeof(Word) == 4) {
+      bits = in_.peek32(position_);
+    } else {
+      bits = in_.peek64(position_);
+    }
     return Bounded ? low_bits_or_all(bits, budget()) : bits;
   }
 
-  template <class Reader, class Planes>
-  H5WARP_INLINE void read_significant(const Reader& in, const Planes& planes, uint32_t count) {
-    for (uint32_t first = 0; first < count; first += Planes::kPieceCells) {
-      const uint32_t piece = lesser(count - first, Planes::kPieceCells);
-      planes.set(plane_, first,
-                 low_bits_or_all(within_budget(peek<typename Planes::Piece>(in, position_)), piece));
+  // Reads at least one plane, in which some coefficient has had no one yet.
+  H5WARP_INLINE void search_plane() {
+    if constexpr (kCells == 4) {
+      look_up_planes();
+    } else if constexpr (kCells == 16) {  // The whole plane takes at most 31 bits.
+      const uint32_t bits = window();
+      const uint32_t known = significant_;
+      position_ += known;
+      planes_.set(--plane_, 0, low_bits(bits, known) | start_search(bits >> known).ones << known);
+    } else if constexpr (kCells == 64) {
+      uint64_t bits = low_bits(window<uint64_t>(), significant_);
+      position_ += significant_;
+      search([&](uint32_t first, uint64_t ones) H5WARP_LAMBDA { bits |= ones << first; });
+      planes_.set(--plane_, 0, bits);
+    } else {
+      copy_significant();
+      search([&](uint32_t first, uint32_t ones) H5WARP_LAMBDA { planes_.add(plane_, first, ones); });
+    }
+  }
+
+  H5WARP_INLINE void look_up_planes() {
+    uint32_t bits = in_.peek32(position_);
+    uint32_t entry = significant_ << LineTable::kStateShift;
+    H5WARP_UNROLL
+    for (uint32_t i = 0; i < 32 / LineTable::kLongestPlane; ++i) {
+      if (i != 0 && plane_ == lowest_plane_) break;
+      const uint32_t length =
+          Bounded ? lesser(limit_ - position_, LineTable::kLongestPlane) : LineTable::kLongestPlane;
+      entry = kLineTable.entries[(entry & ~0xffU) | 1U << length | low_bits(bits, length)];
+      planes_.set(--plane_, 0, entry >> 4 & 15);
+      bits >>= entry & 15;
+      position_ += entry & 15;
+    }
+    significant_ = entry >> LineTable::kStateShift;
+  }
+
+  // Reads at least one plane of a block whose coefficients are all significant.
+  H5WARP_INLINE void copy_plane() {
+    if constexpr (kCells < 32) {
+      const uint32_t bits = window();
+      const uint32_t count = lesser(plane_ - lowest_plane_, 32 / kCells);
+      H5WARP_UNROLL
+      for (uint32_t i = 0; i < 32 / kCells; ++i) {
+        if (i == 0 || i < count) planes_.set(plane_ - 1 - i, 0, low_bits(bits >> i * kCells, kCells));
+      }
+      plane_ -= count;
+      position_ += count * kCells;
+    } else {
+      significant_ = kCells;  // Tells the compiler.
+      copy_significant();
+    }
+  }
+
+  H5WARP_INLINE void copy_significant() {
+    --plane_;
+    for (uint32_t first = 0; first < significant_; first += 64) {
+      const uint32_t piece = lesser(significant_ - first, 64);
+      planes_.set(plane_, first, low_bits_or_all(window<uint64_t>(), piece));
       position_ += piece;
     }
   }
 
-  template <uint32_t Span, class Word>
-  H5WARP_INLINE Tokens<Word> take_tokens(Word window, bool open) {
-    const Tokens<Word> tokens = read_tokens<Span, Bounded>(window, open, kCells - 1 - significant_, budget());
+  H5WARP_INLINE Tokens<uint32_t> take_tokens(uint32_t bits, uint32_t open) {
+    const auto tokens = read_tokens<31, Bounded>(bits, open, kCells - 1 - significant_, budget());
     position_ += tokens.bits;
     significant_ += tokens.coefficients;
     return tokens;
   }
 
-  // The window starts with the group bit.
-  template <uint32_t Span, class Word>
-  H5WARP_INLINE Tokens<Word> start_search(Word window) {
+  // `bits` starts with the group bit.
+  H5WARP_INLINE Tokens<uint32_t> start_search(uint32_t bits) {
     ++position_;
-    return take_tokens<Span>(window >> 1, (window & 1) != 0);
+    return take_tokens(bits >> 1, bits & 1);
   }
 
   // Calls add(first coefficient, ones) for each window of tokens.
-  template <class Reader, class Add>
-  H5WARP_INLINE void search(const Reader& in, Add add) {
-    constexpr uint32_t kSpan = Reader::kWindowBits - 1;
+  template <class Add>
+  H5WARP_INLINE void search(Add add) {
     uint32_t first = significant_;
-    auto tokens = start_search<kSpan>(within_budget(in.window(position_)));
+    auto tokens = start_search(window());
     add(first, tokens.ones);
-    while (!tokens.finished) [[unlikely]] {
+    while (tokens.open != 0) [[unlikely]] {
       first = significant_;
-      tokens = take_tokens<kSpan>(within_budget(in.window(position_)), true);
+      tokens = take_tokens(window(), 1);
       add(first, tokens.ones);
     }
   }
 
-  uint32_t start_;
+  Reader in_;
+  const Planes planes_;
   uint32_t position_;
-  uint32_t limit_;
-  uint32_t significant_;  // The coefficients up to the last one so far. Their bits are stored as they are.
-  uint32_t plane_;        // The plane read last; they go from the most significant down.
-  uint32_t lowest_plane_;
+  const uint32_t limit_;
+  uint32_t significant_ =
+      0;  // The coefficients up to the last one so far. Their bits are stored as they are.
+  uint32_t plane_ = Planes::kWidth;  // The plane read last; they go from the most significant down.
+  const uint32_t lowest_plane_;
 };
+
+// In 1-D and 2-D no step is longer than a word.
+template <int Rank>
+H5WARP_INLINE auto reader_for(WordReader in, uint32_t start) {
+  if constexpr (Rank < 3) {
+    return SteppingReader(in, start);
+  } else {
+    return in;
+  }
+}
 
 template <class UInt>
 struct ParsedBlock {
@@ -149,13 +158,14 @@ struct ParsedBlock {
   uint32_t end;
 };
 
-template <class UInt, int Rank, bool Bounded, class Reader, class Planes>
-H5WARP_INLINE ParsedBlock<UInt> read_block(const Reader& in, uint32_t start, const Planes& planes,
+template <class UInt, int Rank, bool Bounded, class Planes>
+H5WARP_INLINE ParsedBlock<UInt> read_block(WordReader in, uint32_t start, Planes planes,
                                            const Coding& coding) {
-  BlockReader<UInt, Rank, Bounded> reader;
-  const UInt scale = reader.read_header(in, start, coding);
-  while (reader.is_searching()) reader.read_plane(in, planes);
-  return {.scale = scale, .end = reader.finish(in, planes, coding)};
+  auto bits = reader_for<Rank>(in, start);
+  const auto header = parse_header<OneLane<UInt>, Rank>(bits.peek32(start), coding);
+  PlaneReader<decltype(bits), Planes, Bounded> reader(bits, start + header.length, start + coding.max_bits,
+                                                      planes, header.planes);
+  return {.scale = header.scale, .end = greater(reader.read(), start + coding.min_bits)};
 }
 
 }  // namespace h5warp::zfp

@@ -20,6 +20,7 @@ template <class UInt>
 struct Ieee {
   static constexpr uint32_t kMantissaBits = std::numeric_limits<FloatOf<UInt>>::digits - 1;
   static constexpr uint32_t kExponentBits = kBitsOf<UInt> - 1 - kMantissaBits;
+  static constexpr UInt kExponents = (1U << kExponentBits) - 1;
   static constexpr int kBias = (1 << (kExponentBits - 1)) - 1;
   static constexpr UInt kMagnitude = ~UInt{0} >> 1;
   static constexpr UInt kInfinity = kMagnitude >> kMantissaBits << kMantissaBits;
@@ -30,10 +31,13 @@ struct Ieee {
   }
 
   // The bits of 2^exponent, which must not overflow. It may underflow, gradually.
-  static H5WARP_INLINE constexpr UInt power_of_two(int exponent) {
-    const int biased = exponent + kBias;
-    if (biased > 0) return static_cast<UInt>(biased) << kMantissaBits;
-    return UInt{1} << kMantissaBits >> lesser<uint32_t>(1 - biased, kBitsOf<UInt> - 1);
+  template <class Lanes = OneLane<UInt>>
+  static H5WARP_INLINE constexpr auto power_of_two(typename Lanes::Signed exponent) {
+    const typename Lanes::Signed zero{};
+    const auto biased = exponent + kBias;
+    const auto normal = bit_cast<typename Lanes::Bits>(greater(biased, zero + 1)) << kMantissaBits;
+    return normal >>
+           bit_cast<typename Lanes::Bits>(lesser(greater(1 - biased, zero), zero + (kMantissaBits + 1)));
   }
 };
 

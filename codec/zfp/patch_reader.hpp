@@ -33,8 +33,8 @@ struct CellMask {
 
 // Calls visit(word number, mask word, source, position of its first literal) for each word of each patch's
 // mask. Returns where the patches end.
-template <class UInt, int Rank, class Reader, class Visit>
-H5WARP_INLINE uint32_t walk_patches(const Reader& in, uint32_t position, Visit visit) {
+template <class UInt, int Rank, class Visit>
+H5WARP_INLINE uint32_t walk_patches(WordReader in, uint32_t position, Visit visit) {
   const uint32_t count = low_bits(in.peek32(position), kPatchCountBits) + 1;
   position += kPatchCountBits;
   H5WARP_GPU_UNROLL(1)
@@ -61,8 +61,8 @@ struct StoredBlocks {
   uint32_t present;  // A bit for each block.
 };
 
-template <class UInt, int Rank, class Reader>
-H5WARP_INLINE StoredBlocks find_blocks(const Reader& in, const Grid& grid, uint32_t unit, uint32_t begin,
+template <class UInt, int Rank>
+H5WARP_INLINE StoredBlocks find_blocks(WordReader in, const Grid& grid, uint32_t unit, uint32_t begin,
                                        bool flagged) {
   const uint32_t existing = low_bits(~0U, lesser(grid.blocks - unit * kUnitBlocks<Rank>, kUnitBlocks<Rank>));
   if (!flagged) return {.position = begin, .present = existing};
@@ -73,8 +73,8 @@ H5WARP_INLINE StoredBlocks find_blocks(const Reader& in, const Grid& grid, uint3
   return {.position = position, .present = existing & ~covered.full_blocks()};
 }
 
-template <class UInt, int Rank, class Reader, class Cells>
-H5WARP_INLINE void apply_patches(const Reader& in, const Plan& plan, uint32_t begin, Cells cells) {
+template <class UInt, int Rank, class Cells>
+H5WARP_INLINE void apply_patches(WordReader in, const Plan& plan, uint32_t begin, Cells cells) {
   walk_patches<UInt, Rank>(
       in, begin, [&](uint32_t word, uint64_t mask, uint32_t source, uint32_t literal) H5WARP_LAMBDA {
         if (source == kList) {

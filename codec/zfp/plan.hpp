@@ -16,9 +16,11 @@ struct Coding {
   bool bounded;  // Whether `max_bits` can cut a block short.
 
   // How many planes a lossy floating-point block has, if its values are below 2^exponent.
-  template <int Rank>
-  [[nodiscard]] H5WARP_INLINE uint32_t planes_for(int exponent) const {
-    return lesser<uint32_t>(max_planes, greater(exponent - min_exponent + 2 * (Rank + 1), 0));
+  template <int Rank, class Signed>
+  [[nodiscard]] H5WARP_INLINE Signed planes_for(Signed exponent) const {
+    const Signed zero{};
+    return lesser(greater(exponent - min_exponent + 2 * (Rank + 1), zero),
+                  zero + static_cast<int32_t>(max_planes));
   }
 };
 

@@ -14,7 +14,6 @@ struct BlockPlanes {
 
   // What `get` and `set` move at once: a whole plane, or a quarter of one in 4-D.
   using Piece = std::conditional_t<(kCells < 64), uint32_t, uint64_t>;
-  static constexpr uint32_t kPieceCells = lesser(kCells, 64);
 
   Column<UInt, Stride> rows;
   uint32_t shift;
@@ -22,7 +21,7 @@ struct BlockPlanes {
   H5WARP_INLINE BlockPlanes(UInt* column, uint32_t block)
       : rows{column + size_t{block * kCells / kWidth * kWidth} * Stride}, shift(block * kCells % kWidth) {}
 
-  // `first` is a multiple of kPieceCells.
+  // `first` is a multiple of 64.
   [[nodiscard]] H5WARP_INLINE Piece get(uint32_t plane, uint32_t first) const {
     if constexpr (kCells < 64) {
       return low_bits(static_cast<Piece>(rows[plane] >> shift), kCells);
@@ -35,7 +34,10 @@ struct BlockPlanes {
 
   H5WARP_INLINE void set(uint32_t plane, uint32_t first, Piece bits) const {
     if constexpr (kCells < 64) {
-      rows[plane] |= static_cast<UInt>(bits) << shift;
+      // Through the bytes that hold it, which in 2-D it has to itself.
+      using Holder [[gnu::may_alias]] = std::conditional_t<kCells == 16, std::uint16_t, uint8_t>;
+      Holder& holder = *reinterpret_cast<Holder*>(reinterpret_cast<std::byte*>(&rows[plane]) + shift / 8);
+      holder = kCells == 16 ? bits : holder | bits << shift % 8;
     } else {
       rows[first + plane] = static_cast<UInt>(bits);
       if constexpr (kWidth == 32) rows[first + 32 + plane] = bits >> 32;
@@ -43,12 +45,11 @@ struct BlockPlanes {
   }
 
   // Adds ones from any coefficient on. None lies beyond the block.
-  H5WARP_INLINE void add(uint32_t plane, uint32_t first, uint64_t bits) const {
-    uint32_t row = first / kWidth * kWidth + plane;
-    rows[row] |= static_cast<UInt>(bits << first % kWidth);
-    for (bits = bits >> 1 >> (kWidth - 1 - first % kWidth); bits != 0; bits = bits >> 1 >> (kWidth - 1)) {
-      rows[row += kWidth] |= static_cast<UInt>(bits);
-    }
+  H5WARP_INLINE void add(uint32_t plane, uint32_t first, uint32_t bits) const {
+    const uint32_t row = first / kWidth * kWidth + plane;
+    rows[row] |= UInt{bits} << first % kWidth;
+    if (const UInt rest = UInt{bits} >> 1 >> (kWidth - 1 - first % kWidth); rest != 0)
+      rows[row + kWidth] |= rest;
   }
 };
 

@@ -2,44 +2,21 @@
 //
 // After a group bit of 1, each coefficient has a token: 0, or a leading 1 and then a bit that says whether
 // more ones follow. The block's last coefficient has none: if the code gets there, it is a one.
+//
+// A Word is a uint32_t, or a vector with a block in each lane.
 #pragma once
 
-#if defined(__BMI2__) && !defined(__CUDACC__)
-#include <immintrin.h>
-#define H5WARP_HAS_PEXT
-#endif
-
-#include "codec/portable.hpp"
+#include "codec/simd/lanes.hpp"
+#include "codec/simd/x86.hpp"
 
 namespace h5warp::zfp {
 
-template <class Word>
-constexpr Word kEvenBits = ~Word{0} / 3;
-
-// Closes the gap after each of the `ones`. `starts` marks the first bit of every token, theirs included.
-template <class Word>
-H5WARP_INLINE Word drop_followers(Word ones, [[maybe_unused]] Word starts) {
-#ifdef H5WARP_HAS_PEXT
-  return sizeof(Word) == 4 ? _pext_u32(ones, starts) : _pext_u64(ones, starts);
-#else
-  // The i-th one moves down i places: each round halves what is left of the ones above it.
-  Word packed = ones;
-  H5WARP_GPU_UNROLL(4)
-  for (uint32_t round = 1; round < kBitsOf<Word> / 2; round += 4) {
-    if ((ones & (ones - 1)) == 0) break;
-    H5WARP_UNROLL
-    for (uint32_t i = 0; i < 4; ++i) {
-      ones &= ones - 1;
-      packed -= ones >> (round + i);
-    }
-  }
-  return packed;
-#endif
-}
+template <class Scalar>
+constexpr Scalar kEvenBits = ~Scalar{0} / 3;
 
 // The tokens for up to 32 coefficients, each one followed by "more".
 H5WARP_INLINE uint64_t make_tokens(uint64_t coefficients) {
-#ifdef H5WARP_HAS_PEXT
+#ifdef H5WARP_X86_VECTORS
   const uint64_t spread = _pdep_u64(coefficients, kEvenBits<uint64_t>);
   return _pext_u64(3 * spread, kEvenBits<uint64_t> | spread << 1);
 #else
@@ -49,44 +26,62 @@ H5WARP_INLINE uint64_t make_tokens(uint64_t coefficients) {
 #endif
 }
 
+// Closes the gap after each of the `ones`. The i-th moves down i places: each round halves what is left of
+// the ones above it.
+template <class Word>
+H5WARP_INLINE Word drop_followers(Word ones) {
+  constexpr uint32_t kAtOnce = 4;  // A branch costs more than an idle round.
+  Word packed = ones;
+  H5WARP_GPU_UNROLL(4)
+  for (uint32_t round = 1; round < kBitsOf<ScalarOf<Word>> / 2; round += kAtOnce) {
+    if (!any_ones(ones & (ones - 1))) break;
+    H5WARP_UNROLL
+    for (uint32_t i = 0; i < kAtOnce; ++i) {
+      ones &= ones - 1;
+      packed -= ones >> (round + i);
+    }
+  }
+  return packed;
+}
+
 template <class Word>
 struct Tokens {
-  Word ones;              // A bit for each coefficient passed.
-  uint32_t coefficients;  // How many those are.
-  uint32_t bits;          // How much of the stream they took.
-  bool finished;          // Whether the plane ends with them.
+  Word ones;          // A bit for each coefficient passed.
+  Word coefficients;  // How many those are.
+  Word bits;          // How much of the stream they took.
+  Word open;          // 1 if the plane goes on after them, otherwise 0.
 };
 
-// Decodes the tokens in the low `Span` bits of `window`, or none if not `open`. `room` coefficients come
-// before the block's last. If `Bounded`, the block's budget ends after `budget` bits, and the window is
-// zero from there on.
+// Decodes the tokens in the low `Span` bits of `window` if `open` is 1, and none if it is 0. `room`
+// coefficients come before the block's last. If `Bounded`, the block's budget ends after `budget` bits, and
+// the window is zero from there on.
 template <uint32_t Span, bool Bounded, class Word>
-H5WARP_INLINE Tokens<Word> read_tokens(Word window, bool open, uint32_t room, uint32_t budget) {
-  constexpr Word kEven = kEvenBits<Word>;
-  constexpr Word kLastStart = Word{1} << (Span - 2);
+H5WARP_INLINE Tokens<Word> read_tokens(Word window, Word open, Word room, Word budget) {
+  constexpr auto kEven = kEvenBits<ScalarOf<Word>>;
+  constexpr auto kLastStart = ScalarOf<Word>{1} << (Span - 2);
+  const Word zero{};
 
   // In a run of ones every other one leads a token. Adding a run's first bit clears the run, which tells
   // the runs that start at an even bit from the rest.
   Word leads = window & ((window + (window & ~(window << 1) & kEven)) ^ kEven);
   if constexpr (Bounded) {
     // A budget that ends in the search for a one puts the one there.
-    leads |= (budget < Span ? Word{1} << budget : 0) & ~(leads << 1);
+    leads |= open << lesser(budget, zero + Span) & ~(leads << 1);
   }
   const Word ends = leads & ~(window >> 1);
   const Word stop = ends | kLastStart;
-  const Word taken = (stop ^ (stop - 1)) & (Word{0} - Word{open});
+  const Word taken = (stop ^ (stop - 1)) & (zero - open);
   const Word ones = leads & taken;
-  const Word starts = taken & ~(ones << 1);
-  const bool ended = !open | ((ends & taken) != 0);
+  const Word unended = (ends & taken) == 0 ? open : zero;
 
-  const uint32_t seen = count_ones(starts);
-  const uint32_t count = lesser(seen, room);
-  const bool implied = seen + uint32_t{!ended} > room;
-  const Word found = low_bits(drop_followers(ones, starts), count);
-  return {.ones = found | Word{implied} << count,
-          .coefficients = count + uint32_t{implied},
+  const Word seen = count_ones(taken & ~(ones << 1));
+  const Word count = lesser(seen, room);
+  const Word implied = seen + unended > room ? open : zero;
+  const Word found = low_bits(drop_followers(ones), count);
+  return {.ones = found | implied << count,
+          .coefficients = count + implied,
           .bits = count + count_ones(found),
-          .finished = (ended | implied) != 0};
+          .open = unended & ~implied};
 }
 
 }  // namespace h5warp::zfp

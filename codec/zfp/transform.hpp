@@ -144,38 +144,39 @@ H5WARP_INLINE typename Lanes::Bits scale_integer(typename Lanes::Bits integer, t
   return bit_cast<typename Lanes::Bits>(Lanes::to_float(integer) * bit_cast<typename Lanes::Float>(scale));
 }
 
-// Replaces each cell by convert(cell, its block's scale).
-template <int Rank, class Cells, class Scales, class Convert>
-H5WARP_INLINE void convert_cells(Cells cells, Scales scales, Convert convert) {
-  H5WARP_GPU_UNROLL(16)
-  for (uint32_t block = 0; block < kUnitBlocks<Rank>; ++block) {
-    const auto scale = scales[block];
-    H5WARP_GPU_UNROLL(kGpuUnroll<Rank>)
-    for (uint32_t cell = 0; cell < kBlockCells<Rank>; ++cell) {
-      auto& value = cells[block * kBlockCells<Rank> + cell];
-      value = convert(value, scale);
-    }
+// Replaces each cell of a block by convert(cell).
+template <int Rank, class Cells, class Convert>
+H5WARP_INLINE void convert_block(Cells cells, uint32_t block, Convert convert) {
+  H5WARP_GPU_UNROLL(kGpuUnroll<Rank>)
+  for (uint32_t cell = 0; cell < kBlockCells<Rank>; ++cell) {
+    auto& value = cells[block * kBlockCells<Rank> + cell];
+    value = convert(value);
   }
 }
 
 // From negabinary coefficients in coded order to the values' bits.
-template <class Lanes, int Rank, class Cells, class Scales>
-H5WARP_INLINE void coefficients_to_values(Cells cells, Scales scales, const Coding& coding) {
+template <class Lanes, int Rank, bool Reversible, class Cells, class Scales>
+H5WARP_INLINE void coefficients_to_values(Cells cells, Scales scales, bool floating) {
   using Bits = typename Lanes::Bits;
   reorder<Rank, Towards::cells>(cells);
-  if (coding.reversible) {
-    inverse_lines<Lanes, Rank, Differencing<Lanes>>(cells);
-    if (!coding.floating) return;
-    convert_cells<Rank>(cells, scales, [](Bits integer, Bits scale) H5WARP_LAMBDA {
-      constexpr auto kMarker = kReinterpreted<typename Lanes::Scalar>;
-      return scale == kMarker ? flip_negatives<Lanes>(integer) : scale_integer<Lanes>(integer, scale);
-    });
-  } else {
-    inverse_lines<Lanes, Rank, Lifting<Lanes>>(cells);
-    if (!coding.floating) return;
-    convert_cells<Rank>(cells, scales, [](Bits integer, Bits scale) H5WARP_LAMBDA {
-      return scale_integer<Lanes>(integer, scale);
-    });
+  inverse_lines<Lanes, Rank, std::conditional_t<Reversible, Differencing<Lanes>, Lifting<Lanes>>>(cells);
+  if (!floating) return;
+  H5WARP_GPU_UNROLL(16)
+  for (uint32_t block = 0; block < kUnitBlocks<Rank>; ++block) {
+    const Bits scale = scales[block];
+    const auto scaled = [=](Bits integer) H5WARP_LAMBDA { return scale_integer<Lanes>(integer, scale); };
+    const auto flipped = [](Bits integer) H5WARP_LAMBDA { return flip_negatives<Lanes>(integer); };
+    const auto reinterpreted = scale == kReinterpreted<typename Lanes::Scalar>;
+    if constexpr (!Reversible) {
+      convert_block<Rank>(cells, block, scaled);
+    } else if constexpr (std::is_integral_v<Bits>) {
+      // Choosing cell by cell, a GPU thread would hold both results for the whole block.
+      reinterpreted ? convert_block<Rank>(cells, block, flipped) : convert_block<Rank>(cells, block, scaled);
+    } else {
+      convert_block<Rank>(cells, block, [=](Bits integer) H5WARP_LAMBDA {
+        return reinterpreted ? flipped(integer) : scaled(integer);
+      });
+    }
   }
 }
 

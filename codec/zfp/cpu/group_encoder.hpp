@@ -194,7 +194,7 @@ class GroupEncoder {
   void read_back() {
     __builtin_memset(decoded_, 0, sizeof decoded_);
     std::byte buffer[kZfpMaxBits / 8 + 128] = {};
-    const target::Reader in{buffer, divide_up(kZfpMaxBits, 32)};
+    const WordReader in{buffer, divide_up(kZfpMaxBits, 32)};
     for (uint32_t lane = 0; lane < count_; ++lane) {
       for (uint32_t block = 0; block < kBlocks; ++block) {
         BitWriter out(buffer);

@@ -48,7 +48,11 @@ struct Group {
   static void transpose_planes(ByCell& cells) { transpose_bits<Lanes, kCells>(&cells[0]); }
 
   static void restore_values(ByCell& coefficients, const Vector* scales, const Coding& coding) {
-    coefficients_to_values<Lanes, Rank>(&coefficients[0], scales, coding);
+    if (coding.reversible) {
+      coefficients_to_values<Lanes, Rank, true>(&coefficients[0], scales, coding.floating);
+    } else {
+      coefficients_to_values<Lanes, Rank, false>(&coefficients[0], scales, coding.floating);
+    }
   }
 };
 

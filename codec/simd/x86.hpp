@@ -1,0 +1,158 @@
+// What the compiler's vector types lack, for AVX2 and AVX-512. Each works on lanes of 32 or 64 bits.
+#pragma once
+
+#if defined(__AVX2__) && !defined(__CUDACC__)
+#define H5WARP_X86_VECTORS
+
+// GCC 12 takes the intrinsics' own undefined vectors for mistakes.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
+#include "codec/simd/lanes.hpp"
+
+namespace h5warp {
+
+#ifdef __AVX512F__
+using Register = __m512i;
+#define H5WARP_X86(operation) _mm512_##operation
+#else
+using Register = __m256i;
+#define H5WARP_X86(operation) _mm256_##operation
+#endif
+
+template <class V>
+concept WholeRegister = sizeof(V) == sizeof(Register);
+
+template <WholeRegister V>
+H5WARP_INLINE Register in_register(V vector) {
+  return bit_cast<Register>(vector);
+}
+
+template <class V>
+constexpr bool kNarrowLanes = sizeof(ScalarOf<V>) == 4;
+
+// Both give zero for a count of the lane's width or more.
+template <WholeRegister V>
+H5WARP_INLINE V shift_left(V bits, V counts) {
+  return bit_cast<V>(kNarrowLanes<V> ? H5WARP_X86(sllv_epi32)(in_register(bits), in_register(counts))
+                                     : H5WARP_X86(sllv_epi64)(in_register(bits), in_register(counts)));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V shift_right(V bits, V counts) {
+  return bit_cast<V>(kNarrowLanes<V> ? H5WARP_X86(srlv_epi32)(in_register(bits), in_register(counts))
+                                     : H5WARP_X86(srlv_epi64)(in_register(bits), in_register(counts)));
+}
+
+// For any counts.
+template <WholeRegister V>
+H5WARP_INLINE V low_bits(V bits, V counts) {
+  return bits & ~shift_left(~V{}, counts);
+}
+
+#ifdef __AVX512F__
+
+template <WholeRegister V>
+H5WARP_INLINE bool any_ones(V bits) {
+  return _mm512_test_epi32_mask(in_register(bits), in_register(bits)) != 0;
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V count_ones(V bits) {
+  return bit_cast<V>(kNarrowLanes<V> ? _mm512_popcnt_epi32(in_register(bits))
+                                     : _mm512_popcnt_epi64(in_register(bits)));
+}
+
+// A lane's worth of the bits from `counts` on, of `low` followed by `high`. Counts wrap at the lane's width.
+template <WholeRegister V>
+H5WARP_INLINE V splice(V low, V high, V counts) {
+  return bit_cast<V>(kNarrowLanes<V>
+                         ? _mm512_shrdv_epi32(in_register(low), in_register(high), in_register(counts))
+                         : _mm512_shrdv_epi64(in_register(low), in_register(high), in_register(counts)));
+}
+
+// 16 bytes from each address(i), side by side.
+template <class Address>
+H5WARP_INLINE Register load_side_by_side(Address address) {
+  Register all = _mm512_castsi128_si512(_mm_loadu_si128(address(0)));
+  all = _mm512_inserti32x4(all, _mm_loadu_si128(address(1)), 1);
+  all = _mm512_inserti32x4(all, _mm_loadu_si128(address(2)), 2);
+  return _mm512_inserti32x4(all, _mm_loadu_si128(address(3)), 3);
+}
+
+#else
+
+template <WholeRegister V>
+H5WARP_INLINE bool any_ones(V bits) {
+  return _mm256_testz_si256(in_register(bits), in_register(bits)) == 0;
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V count_ones(V bits) {
+  const Register nibble = _mm256_set1_epi8(15);
+  const Register table =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+  const Register bytes = _mm256_add_epi8(_mm256_shuffle_epi8(table, in_register(bits) & nibble),
+                                         _mm256_shuffle_epi8(table, in_register(bits >> 4) & nibble));
+  if constexpr (kNarrowLanes<V>) return bit_cast<V>(bytes) * 0x01010101 >> 24;
+  return bit_cast<V>(_mm256_sad_epu8(bytes, Register{}));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V splice(V low, V high, V counts) {
+  constexpr ScalarOf<V> kWidth = kBitsOf<ScalarOf<V>>;
+  counts %= kWidth;
+  return shift_right(low, counts) | shift_left(high, kWidth - counts);
+}
+
+template <class Address>
+H5WARP_INLINE Register load_side_by_side(Address address) {
+  return _mm256_loadu2_m128i(address(1), address(0));
+}
+
+#endif
+
+// Gives each lane the 16 bytes at its own offset from `data`. It beats the gather instructions, which
+// fetch a quarter as much for each lane.
+template <WholeRegister V>
+H5WARP_INLINE void load_lanes(const std::byte* data, V offsets, V (&words)[16 / sizeof(ScalarOf<V>)]) {
+  constexpr int kWords = 16 / sizeof(ScalarOf<V>);
+  // Through memory: taking the lanes out of a register one by one is slower.
+  ScalarOf<V> stored[sizeof(V) / sizeof(ScalarOf<V>)];
+  __builtin_memcpy(stored, &offsets, sizeof stored);
+  asm("" : "+m"(stored));
+
+  Register rows[kWords];
+  H5WARP_UNROLL
+  for (int row = 0; row < kWords; ++row) {
+    rows[row] = load_side_by_side([&](int i) H5WARP_LAMBDA {
+      return reinterpret_cast<const __m128i*>(data + stored[kWords * i + row]);
+    });
+  }
+  if constexpr (kNarrowLanes<V>) {
+    const Register low_01 = H5WARP_X86(unpacklo_epi32)(rows[0], rows[1]);
+    const Register low_23 = H5WARP_X86(unpacklo_epi32)(rows[2], rows[3]);
+    const Register high_01 = H5WARP_X86(unpackhi_epi32)(rows[0], rows[1]);
+    const Register high_23 = H5WARP_X86(unpackhi_epi32)(rows[2], rows[3]);
+    rows[0] = low_01;
+    rows[1] = low_23;
+    rows[2] = high_01;
+    rows[3] = high_23;
+  }
+  H5WARP_UNROLL
+  for (int row = 0; row < kWords; row += 2) {
+    words[row] = bit_cast<V>(H5WARP_X86(unpacklo_epi64)(rows[row], rows[row + 1]));
+    words[row + 1] = bit_cast<V>(H5WARP_X86(unpackhi_epi64)(rows[row], rows[row + 1]));
+  }
+}
+
+#undef H5WARP_X86
+
+}  // namespace h5warp
+
+#endif

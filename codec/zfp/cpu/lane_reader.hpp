@@ -1,0 +1,207 @@
+// Parsing a zfp block in each lane of a vector, into the rows of BlockPlanes. The lanes go down the planes in
+// step, and those that are done take no bits.
+#pragma once
+
+#include "codec/simd/target.hpp"
+#include "codec/zfp/block_reader.hpp"
+
+namespace h5warp::zfp::H5WARP_ISA {
+
+template <class UInt>
+struct ParsedLanes {
+  typename target::Lanes<UInt>::Bits scales;
+  typename target::Lanes<UInt>::Bits ends;
+};
+
+#ifdef H5WARP_X86_VECTORS
+
+// The next 121 bits of each lane's stream.
+template <class UInt>
+class Stretch {
+ public:
+  using Vector = typename target::Lanes<UInt>::Bits;
+
+  H5WARP_INLINE Stretch(WordReader in, Vector position) {
+    load_lanes(in.data, lesser(position / 8, Vector{} + 4 * in.words), words_);
+    H5WARP_UNROLL
+    for (uint32_t i = 0; i < kWords; ++i)
+      words_[i] = splice(words_[i], words_[lesser(i + 1, kWords - 1)], position % 8);
+  }
+
+  [[nodiscard]] H5WARP_INLINE Vector word(uint32_t number) const { return words_[number]; }
+
+  // Offsets are below 64.
+  [[nodiscard]] H5WARP_INLINE Vector from(Vector offset) const {
+    if constexpr (kWords == 2) {
+      return splice(words_[0], words_[1], offset);
+    } else {
+      const auto later = (offset & 32) != 0;
+      return splice(later ? words_[1] : words_[0], later ? words_[2] : words_[1], offset);
+    }
+  }
+
+ private:
+  static constexpr uint32_t kWords = 16 / sizeof(UInt);
+
+  Vector words_[kWords];
+};
+
+template <class UInt, int Rank, bool Bounded>
+class LaneReader {
+ public:
+  using Vector = typename target::Lanes<UInt>::Bits;
+
+  H5WARP_INLINE LaneReader(WordReader in, Vector position, Vector limit, Vector* rows, uint32_t block,
+                           Vector count)
+      : position_(position),
+        limit_(limit),
+        lowest_plane_(kWidth - count),
+        in_(in),
+        rows_(rows + block * kCells / kWidth * kWidth),
+        shift_(block * kCells % kWidth) {}
+
+  // Returns where the planes end.
+  H5WARP_INLINE Vector read() {
+    while (any_ones(has_planes())) {
+      if constexpr (kCells < 64) {
+        read_short_planes();
+      } else {
+        read_long_plane();
+      }
+    }
+    return Bounded ? lesser(position_, limit_) : position_;
+  }
+
+ private:
+  static constexpr uint32_t kWidth = kBitsOf<UInt>;
+  static constexpr uint32_t kCells = kBlockCells<Rank>;
+  static constexpr uint32_t kSpan = kWidth == 32 ? 31 : 56;
+
+  // 1 or 0 in each lane.
+  [[nodiscard]] H5WARP_INLINE Vector has_planes() const {
+    const Vector above = (lowest_plane_ - plane_) >> (kWidth - 1);
+    return Bounded ? (position_ < limit_ ? above : Vector{}) : above;
+  }
+
+  [[nodiscard]] H5WARP_INLINE Vector budget() const { return limit_ - lesser(position_, limit_); }
+
+  [[nodiscard]] H5WARP_INLINE Vector within_budget(Vector bits) const {
+    return Bounded ? low_bits(bits, budget()) : bits;
+  }
+
+  struct PlaneStart {
+    Vector known;      // How many bits are stored as they are.
+    Vector searching;  // 1 where a group bit follows them.
+  };
+
+  [[nodiscard]] H5WARP_INLINE PlaneStart next_plane() const {
+    const Vector reading = has_planes();
+    return {.known = significant_ & -reading, .searching = reading & ~(significant_ / kCells)};
+  }
+
+  // As many as are sure to lie within one stretch.
+  H5WARP_INLINE void read_short_planes() {
+    const Vector start = position_;
+    const Stretch<UInt> stretch(in_, start);
+    for (uint32_t i = 0; i <= 63 / (2 * kCells - 1) && any_ones(has_planes()); ++i) {
+      const auto [known, searching] = next_plane();
+      const Vector window = within_budget(stretch.from(position_ - start));
+      Vector bits = low_bits(window, known);
+      position_ += known;
+      if (any_ones(searching)) bits |= start_search(window >> known, searching).ones << known;
+      rows_[--plane_] |= bits << shift_;
+    }
+  }
+
+  H5WARP_INLINE void read_long_plane() {
+    const auto [known, searching] = next_plane();
+    const Vector stored = Bounded ? lesser(known, budget()) : known;
+    Vector pieces[kCells / kWidth];
+    Stretch<UInt> stretch(in_, position_);
+    H5WARP_UNROLL
+    for (uint32_t first = 0; first < kCells; first += kWidth) {
+      if (first % 64 == 0 && first != 0) stretch = Stretch<UInt>(in_, position_ + first);
+      pieces[first / kWidth] =
+          low_bits(stretch.word(first % 64 / kWidth), greater(stored, Vector{} + first) - first);
+    }
+    position_ += known;
+
+    if (any_ones(searching)) {
+      Vector before = significant_;
+      auto tokens = start_search(kCells == 64 ? within_budget(stretch.from(known)) : window(), searching);
+      for (;;) {
+        H5WARP_UNROLL
+        for (uint32_t first = 0; first < kCells; first += kWidth) {
+          // A count that would be negative wraps to one that leaves nothing.
+          pieces[first / kWidth] |=
+              shift_left(tokens.ones, before - first) | shift_right(tokens.ones, first - before);
+        }
+        if (!any_ones(tokens.open)) break;
+        before = significant_;
+        tokens = take_tokens(window(), tokens.open);
+      }
+    }
+    --plane_;
+    H5WARP_UNROLL
+    for (uint32_t first = 0; first < kCells; first += kWidth) rows_[first + plane_] = pieces[first / kWidth];
+  }
+
+  [[nodiscard]] H5WARP_INLINE Vector window() const {
+    return within_budget(Stretch<UInt>(in_, position_).word(0));
+  }
+
+  H5WARP_INLINE Tokens<Vector> take_tokens(Vector bits, Vector open) {
+    const auto tokens = read_tokens<kSpan, Bounded>(bits, open, kCells - 1 - significant_, budget());
+    position_ += tokens.bits;
+    significant_ += tokens.coefficients;
+    return tokens;
+  }
+
+  // `bits` starts with the group bit.
+  H5WARP_INLINE Tokens<Vector> start_search(Vector bits, Vector searching) {
+    position_ += searching;
+    return take_tokens(bits >> 1, bits & searching);
+  }
+
+  Vector position_;
+  const Vector limit_;
+  Vector significant_{};
+  const Vector lowest_plane_;
+  const WordReader in_;
+  Vector* const rows_;
+  const uint32_t shift_;
+  uint32_t plane_ = kWidth;
+};
+
+// Lanes that are not `present` keep their position.
+template <class UInt, int Rank, bool Bounded, class Vector>
+H5WARP_INLINE ParsedLanes<UInt> read_lanes(WordReader in, Vector starts, Vector present, Vector* rows,
+                                           uint32_t block, const Coding& coding) {
+  const auto header = parse_header<target::Lanes<UInt>, Rank>(Stretch<UInt>(in, starts).word(0), coding);
+  LaneReader<UInt, Rank, Bounded> reader(in, starts + header.length, starts + coding.max_bits, rows, block,
+                                         header.planes & -present);
+  const Vector ends = greater(reader.read(), starts + coding.min_bits);
+  return {.scales = header.scale & -present, .ends = present != 0 ? ends : starts};
+}
+
+#else
+
+// One lane after another with the GPU's parser, which machines without a GPU thereby test.
+template <class UInt, int Rank, bool Bounded, class Vector>
+H5WARP_INLINE ParsedLanes<UInt> read_lanes(WordReader in, Vector starts, Vector present, Vector* rows,
+                                           uint32_t block, const Coding& coding) {
+  constexpr uint32_t kLanes = target::Lanes<UInt>::kCount;
+  ParsedLanes<UInt> lanes{.scales = {}, .ends = starts};
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    if (present[lane] == 0) continue;
+    const BlockPlanes<UInt, Rank, kLanes> planes(reinterpret_cast<UInt*>(rows) + lane, block);
+    const auto parsed = read_block<UInt, Rank, Bounded>(in, starts[lane], planes, coding);
+    lanes.scales[lane] = parsed.scale;
+    lanes.ends[lane] = parsed.end;
+  }
+  return lanes;
+}
+
+#endif
+
+}  // namespace h5warp::zfp::H5WARP_ISA

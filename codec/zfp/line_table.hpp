@@ -1,0 +1,38 @@
+// Every way that a plane of a 1-D block can read. It has at most 7 bits, so looking it up beats parsing it.
+#pragma once
+
+#include <iterator>
+
+#include "codec/portable.hpp"
+
+namespace h5warp::zfp {
+
+// An index is the number of significant coefficients times 256, plus the stream's next bits under a leading
+// one: seven, or as many as the block's budget has left. An entry has the next such number in the same place,
+// then the plane, then its length.
+struct LineTable {
+  static constexpr uint32_t kLongestPlane = 7;
+  static constexpr uint32_t kStateShift = 8;
+
+  std::uint16_t entries[5 << kStateShift]{};
+
+  constexpr LineTable() {
+    for (uint32_t index = 0; index < std::size(entries); ++index) {
+      const uint32_t budget = std::bit_width(index % 256 / 2);
+      uint32_t length = 0;
+      const auto next_is_one = [&] { return (index >> length++ & 1) != 0; };
+      uint32_t plane = 0;
+      uint32_t cell = 0;
+      for (; cell < index >> kStateShift; ++cell) plane |= uint32_t{length < budget && next_is_one()} << cell;
+      while (cell < 4 && length < budget && next_is_one()) {
+        while (cell < 3 && length < budget && !next_is_one()) ++cell;
+        plane |= 1U << cell++;
+      }
+      entries[index] = cell << kStateShift | plane << 4 | length;
+    }
+  }
+};
+
+H5WARP_TABLE LineTable kLineTable;
+
+}  // namespace h5warp::zfp
