@@ -48,7 +48,7 @@ class RunStream {
  private:
   const DefaultFloatEnvironment environment_;
   const zfp::Plan& plan_;
-  const zfp::CpuCodec& codec_;
+  const zfp::CpuCodec codec_;
   uint32_t first_unit_;
   std::vector<UnitLength> lengths_;
   std::unique_ptr<std::byte[]> stream_;

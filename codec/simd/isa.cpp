@@ -29,18 +29,14 @@ bool is_supported(Isa isa) {
   return true;
 }
 
-Isa fastest_isa() {
-  if (is_supported(Isa::avx512)) return Isa::avx512;
-  // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs one for each bit plane.
-  return is_supported(Isa::avx2) && !__builtin_cpu_is("amdfam17h") ? Isa::avx2 : Isa::portable;
-}
-
 #else
 
 bool is_supported(Isa isa) { return isa == Isa::portable; }
 
-Isa fastest_isa() { return Isa::portable; }
-
 #endif
+
+Isa fastest_isa() {
+  return is_supported(Isa::avx512) ? Isa::avx512 : is_supported(Isa::avx2) ? Isa::avx2 : Isa::portable;
+}
 
 }  // namespace h5warp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_writer.hpp"
+#include "codec/zfp/line_table.hpp"
 #include "codec/zfp/plan.hpp"
 #include "codec/zfp/planes.hpp"
 #include "codec/zfp/tokens.hpp"
@@ -74,20 +75,47 @@ H5WARP_INLINE uint32_t write_plane(BitWriter& out, const Planes& planes, uint32_
   return end;
 }
 
+// Both stop at `lowest_plane`, or soon after the stream passes `limit`.
 template <class Planes>
-H5WARP_INLINE void write_block(BitWriter& out, const BlockHeader& header, const Planes& planes,
-                               const Coding& coding) {
-  const uint32_t start = out.position();
-  const uint32_t limit = start + coding.max_bits;
-  const uint32_t lowest_plane = Planes::kWidth - header.planes;
-  out.put(header.bits, header.length);
-
+H5WARP_INLINE void write_planes(BitWriter& out, const Planes& planes, uint32_t lowest_plane, uint32_t limit) {
   uint32_t plane = Planes::kWidth;
   const auto has_planes = [&]() H5WARP_LAMBDA { return plane > lowest_plane && out.position() < limit; };
   for (uint32_t significant = 0; significant < Planes::kCells && has_planes();) {
     significant = write_plane(out, planes, --plane, significant);
   }
   while (has_planes()) write_significant(out, planes, --plane, Planes::kCells);
+}
+
+template <class Planes>
+H5WARP_INLINE void write_line(BitWriter& out, const Planes& planes, uint32_t lowest_plane, uint32_t limit) {
+  uint32_t ones_so_far = 0;
+  for (uint32_t plane = Planes::kWidth; plane > lowest_plane && out.position() < limit;) {
+    uint64_t bits = 0;
+    uint32_t length = 0;
+    H5WARP_UNROLL
+    for (uint32_t i = 0; i < BitWriter::kMaxPut / LineTable::kLongestPlane; ++i) {
+      const uint32_t ones = planes.get(--plane, 0);
+      const LineTable::Code code = kLineTable.codes[std::bit_width(ones_so_far)][ones];
+      bits |= uint64_t{code.bits} << length;
+      length += code.length;
+      ones_so_far |= ones;
+      if (plane == lowest_plane) break;
+    }
+    out.put(bits, length);
+  }
+}
+
+template <class Planes>
+H5WARP_INLINE void write_block(BitWriter& out, const BlockHeader& header, const Planes& planes,
+                               const Coding& coding) {
+  const uint32_t start = out.position();
+  const uint32_t limit = start + coding.max_bits;
+  out.put(header.bits, header.length);
+  if constexpr (Planes::kCells == 4) {
+    write_line(out, planes, Planes::kWidth - header.planes, limit);
+  } else {
+    write_planes(out, planes, Planes::kWidth - header.planes, limit);
+  }
   out.cut_to(limit);
   out.pad_to(start + coding.min_bits);
 }

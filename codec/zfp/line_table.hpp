@@ -1,4 +1,4 @@
-// Every way that a plane of a 1-D block can read. It has at most 7 bits, so looking it up beats parsing it.
+// Every plane that a 1-D block can have. It takes at most 7 bits, so looking it up beats working it out.
 #pragma once
 
 #include <iterator>
@@ -7,14 +7,20 @@
 
 namespace h5warp::zfp {
 
-// An index is the number of significant coefficients times 256, plus the stream's next bits under a leading
-// one: seven, or as many as the block's budget has left. An entry has the next such number in the same place,
-// then the plane, then its length.
 struct LineTable {
   static constexpr uint32_t kLongestPlane = 7;
   static constexpr uint32_t kStateShift = 8;
 
+  // An index is the number of significant coefficients times 256, plus the stream's next bits under a leading
+  // one: seven, or as many as the block's budget has left. An entry has the next such number in the same
+  // place, then the plane, then its length.
   std::uint16_t entries[5 << kStateShift]{};
+
+  // For writing: by the number of significant coefficients, and the plane.
+  struct Code {
+    uint8_t bits;
+    uint8_t length;
+  } codes[5][16]{};
 
   constexpr LineTable() {
     for (uint32_t index = 0; index < std::size(entries); ++index) {
@@ -29,6 +35,10 @@ struct LineTable {
         plane |= 1U << cell++;
       }
       entries[index] = cell << kStateShift | plane << 4 | length;
+      if (budget == kLongestPlane) {
+        codes[index >> kStateShift][plane] = {.bits = static_cast<uint8_t>(index % (1U << length)),
+                                              .length = static_cast<uint8_t>(length)};
+      }
     }
   }
 };

@@ -4,10 +4,14 @@
 
 namespace h5warp::zfp {
 
-const CpuCodec& cpu_codec([[maybe_unused]] Isa isa) {
+CpuCodec cpu_codec([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::avx512) return avx512::kCodec;
-  if (isa == Isa::avx2) return avx2::kCodec;
+  if (isa == Isa::avx2) {
+    // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs both for each bit plane.
+    const CpuCodec& encoding = __builtin_cpu_is("amdfam17h") ? portable::kCodec : avx2::kCodec;
+    return {.encode = encoding.encode, .decode = avx2::kCodec.decode};
+  }
 #endif
   return portable::kCodec;
 }

@@ -21,7 +21,7 @@ struct CpuCodec {
 };
 
 // `isa` is supported.
-const CpuCodec& cpu_codec(Isa isa);
+CpuCodec cpu_codec(Isa isa);
 
 // The size of a buffer that `encode` cannot overrun, whatever the data.
 size_t stream_capacity(const Plan& plan, uint32_t units);
