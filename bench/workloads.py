@@ -60,7 +60,7 @@ def repeated(tile: Array, repeats: tuple[int, ...], chunks: tuple[int, ...]) -> 
 
 
 def volume(data: Path, size: int, dtype: type = np.float32) -> Workload:
-    tile = load(data, "vorticity")[:32].astype(dtype)
+    tile: Array = load(data, "vorticity")[:32].astype(dtype)
     across = min(4, math.isqrt(size // tile.nbytes))
     return repeated(tile, (size // tile.nbytes // across**2, across, across), tile.shape)
 

@@ -1,0 +1,46 @@
+# What the other scripts share. Each step does nothing if it is already done.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${H5WARP_BUILD:-$root/build}
+python=$root/.venv/bin/python
+
+# Debian's names. Elsewhere, CMake says what is missing.
+install_packages() {
+  command -v apt-get >/dev/null || return 0
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  { "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+  } >/dev/null || echo "Could not install them; going on with what is here." >&2
+}
+
+install_python_packages() {
+  [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+  "$python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+set_up_for_plugin() {
+  install_packages build-essential cmake libhdf5-dev python3-venv
+  install_python_packages h5py numpy
+}
+
+set_up_for_development() {
+  set_up_for_plugin
+  install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin qemu-user
+  install_python_packages hdf5plugin netCDF4 pytest
+}
+
+# Takes CMake's options.
+configure() {
+  cmake -S "$root" -B "$build" "$@" | { grep 'h5warp:' >&2 || true; }
+}
+
+# Takes the targets.
+compile() {
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}

@@ -1,0 +1,117 @@
+import os
+import struct
+import subprocess
+import sys
+import textwrap
+
+import h5py
+import numpy as np
+
+FILTER_ID = 43217
+TOLERANCE = 0.001
+
+
+def double(value):
+    return struct.unpack("<II", struct.pack("<d", value))
+
+
+def accuracy(tolerance=TOLERANCE):
+    return (13, *double(tolerance))
+
+
+def repack_filter(words):
+    return ",".join(map(str, (f"UD={FILTER_ID}", 0, len(words), *words)))
+
+
+def field(shape=(20, 50, 70), dtype="f4"):
+    """Smooth and near 280, like a temperature, with a little noise."""
+    phase = sum(0.04 * (axis + 1) * index for axis, index in enumerate(np.indices(shape, sparse=True)))
+    return (280 + 10 * np.sin(phase) + np.random.default_rng(1).normal(0, 0.01, shape)).astype(dtype)
+
+
+def land_mask(shape):
+    """41% of the cells, with a coast that cuts through blocks."""
+    y, x = np.indices(shape[-2:])
+    height = np.sin(0.11 * x) + np.cos(0.13 * y + 0.05 * x)
+    return np.broadcast_to(height < np.quantile(height, 0.41), shape)
+
+
+def write(path, values, words, **options):
+    options.setdefault("chunks", values.shape)
+    with h5py.File(path, "w") as file:
+        file.create_dataset("data", data=values, compression=FILTER_ID, compression_opts=words, **options)
+
+
+def read(path, name="data"):
+    with h5py.File(path) as file:
+        return file[name][...]
+
+
+def round_trip(path, values, words, **options):
+    """Closes the file in between, since HDF5's chunk cache would hide any error."""
+    write(path, values, words, **options)
+    return read(path)
+
+
+def stored_size(path, name="data"):
+    with h5py.File(path) as file:
+        return file[name].id.get_storage_size()
+
+
+def stored_chunk(path):
+    """The first."""
+    with h5py.File(path) as file:
+        return file["data"].id.read_direct_chunk((0,) * file["data"].ndim)[1]
+
+
+def replace_chunk(path, chunk):
+    with h5py.File(path, "r+") as file:
+        file["data"].id.write_direct_chunk((0,) * file["data"].ndim, bytes(chunk))
+
+
+def user_words(path, name="data"):
+    """Fails unless h5warp is the dataset's first filter, and was applied to its first chunk."""
+    with h5py.File(path) as file:
+        number, _, words, _ = file[name].id.get_create_plist().get_filter(0)
+        assert number == FILTER_ID
+        assert file[name].id.get_chunk_info(0).filter_mask == 0
+        return words[: words[7] % 256]
+
+
+def datasets(path):
+    """The name and values of each."""
+    found = {}
+    with h5py.File(path) as file:
+        file.visititems(
+            lambda name, item: found.update({name: item[...]} if isinstance(item, h5py.Dataset) else {})
+        )
+    return found
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def assert_in_bound(decoded, values, tolerance=TOLERANCE, kept=None):
+    kept = ~np.isfinite(values) if kept is None else kept
+    assert_same_bits(decoded[kept], values[kept])
+    assert np.abs(decoded[~kept].astype("f8") - values[~kept]).max() <= tolerance
+
+
+def run(*command, check=True, **environment):
+    result = subprocess.run(
+        [str(part) for part in command],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def run_python(script, *arguments, **options):
+    """In a new process, which can import these helpers."""
+    search = os.pathsep.join([os.path.dirname(__file__), *sys.path])
+    return run(sys.executable, "-c", textwrap.dedent(script), *arguments, PYTHONPATH=search, **options)

@@ -1,0 +1,210 @@
+"""A slow decoder that follows docs/format.md and shares nothing with the plugin."""
+
+import itertools
+import math
+import re
+import struct
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+FORMAT = (Path(__file__).parents[2] / "docs" / "format.md").read_text()
+ORDER = {
+    int(rank): [int(cell) for cell in cells.split()]
+    for rank, cells in re.findall(r"^(\d)-D:((?:\s+\d+\b(?!-))+)", FORMAT, re.MULTILINE)
+}
+
+
+def crc32c(data, previous=0):
+    register = previous ^ 0xFFFFFFFF
+    for byte in data:
+        register ^= byte
+        for _ in range(8):
+            register = register >> 1 ^ (0x82F63B78 if register & 1 else 0)
+    return register ^ 0xFFFFFFFF
+
+
+class Bits:
+    def __init__(self, data, position):
+        self.data, self.position = data, position
+
+    def read(self, count):
+        first, skipped = divmod(self.position, 8)
+        self.position += count
+        return (
+            int.from_bytes(self.data[first : first + count // 8 + 2], "little") >> skipped & (1 << count) - 1
+        )
+
+
+def read_header(chunk):
+    header = SimpleNamespace()
+    magic, version, header.codec, header.partition_log2, zero = struct.unpack_from("<4s4B", chunk)
+    header.body_words, header.kind, header.big_endian, header.mode = struct.unpack_from("<I3B", chunk, 8)
+    (header.size,) = struct.unpack_from("<I", chunk, 16)
+    header.shape = struct.unpack_from("<5I", chunk, 20)
+    header.parameters = chunk[40:56]
+    header.fill, header.keep, header.crc = struct.unpack_from("<QQI", chunk, 56)
+    assert (magic, version, zero, header.crc) == (b"H5WP", 1, 0, crc32c(chunk[:72]))
+    return header
+
+
+def verified_body(chunk, header):
+    segments = math.ceil(header.body_words / 1024)
+    body = chunk[76 + 4 * segments :]
+    assert len(body) == 4 * header.body_words
+    for i, checksum in enumerate(struct.unpack_from(f"<{segments}I", chunk, 76)):
+        assert checksum == crc32c(body[4096 * i : 4096 * (i + 1)], (header.crc + i) % 2**32)
+    return body
+
+
+def read_index(body, header, units):
+    """Yields each unit's first bit, length and flag."""
+    size = 1 << header.partition_log2
+    partitions = math.ceil(units / size)
+    end = 2 * partitions
+    for partition in range(partitions):
+        offset, code = struct.unpack_from("<II", body, 8 * partition)
+        assert offset == end
+        minimum, width, has_flags = code % 2**20, code >> 20 & 31, code >> 25
+        table = Bits(body, 32 * offset)
+        count = min(size, units - partition * size)
+        fields = [(minimum + table.read(width), table.read(has_flags)) for _ in range(count)]
+        position = 32 * math.ceil(table.position / 32)
+        for length, flag in fields:
+            yield position, length, flag
+            position += length
+        end = math.ceil(position / 32)
+    assert body[4 * end :] == bytes(16)
+
+
+class Zfp:
+    def __init__(self, header):
+        self.header = header
+        self.width = 8 * header.size
+        self.rank = max(1, sum(length > 1 for length in header.shape[:4]))
+        self.cells = 4**self.rank
+        self.floating, self.reversible = header.kind == 4, header.mode == 15
+        self.exponent_bits = 8 if self.width == 32 else 11
+        self.signed, self.unsigned, self.float = (np.dtype(f"{kind}{header.size}") for kind in "iuf")
+
+        self.min_bits, self.max_bits, self.max_planes, self.min_exponent = 0, 16658, self.width, -1074
+        (real,) = struct.unpack_from("<d", header.parameters)
+        words = struct.unpack("<IIIi", header.parameters)
+        if header.mode == 11:
+            least = 1 + self.exponent_bits if self.floating else 0
+            self.min_bits = self.max_bits = max(math.floor(self.cells * real + 0.5), least)
+        elif header.mode == 12:
+            self.max_planes = words[0]
+        elif header.mode == 13:
+            self.min_exponent = math.frexp(real)[1] - 1
+        elif header.mode == 14:
+            self.min_bits, self.max_bits, self.max_planes, self.min_exponent = words
+        self.max_planes = min(self.max_planes, self.width)
+
+    def read_patches(self, bits, unit_cells):
+        floats = np.array([np.nan, -np.nan, 1e20, 1.875 * 2.0**122], self.float)
+        known = [self.header.fill, self.header.keep, *floats.view(self.unsigned).tolist()]
+        patched = {}
+        for _ in range(bits.read(2) + 1):
+            source = bits.read(3)
+            everywhere = bits.read(1)
+            cells = [cell for cell in range(unit_cells) if everywhere or bits.read(1)]
+            if source == 7:
+                patched.update((cell, bits.read(self.width)) for cell in cells)
+            else:
+                patched.update(dict.fromkeys(cells, bits.read(self.width) if source == 6 else known[source]))
+        return patched
+
+    def read_block_header(self, bits):
+        """Returns the number of planes, and the exponent if there is one."""
+        planes, exponent = self.max_planes, None
+        if self.floating:
+            if not bits.read(1):
+                return 0, 0
+            if not (self.reversible and bits.read(1)):
+                exponent = bits.read(self.exponent_bits) - (2 ** (self.exponent_bits - 1) - 1)
+                planes = min(max(exponent - self.min_exponent + 2 * (self.rank + 1), 0), self.max_planes)
+        if self.reversible:
+            planes = bits.read(5 if self.width == 32 else 6) + 1
+        return planes, exponent
+
+    def read_planes(self, bits, planes, limit):
+        def more():
+            return bits.position < limit
+
+        coefficients = [0] * self.cells
+        n = 0
+        for k in range(self.width - 1, self.width - 1 - planes, -1):
+            for i in range(n):
+                if more() and bits.read(1):
+                    coefficients[i] |= 1 << k
+            while n < self.cells and more() and bits.read(1):
+                while n < self.cells - 1 and more() and not bits.read(1):
+                    n += 1
+                coefficients[n] |= 1 << k
+                n += 1
+        return np.array(coefficients, self.unsigned)
+
+    def transform(self, coefficients):
+        mask = self.unsigned.type(int("aa" * self.header.size, 16))
+        cells = np.empty(self.cells, self.signed)
+        cells[ORDER[self.rank]] = ((coefficients ^ mask) - mask).view(self.signed)
+        cube = cells.reshape((4,) * self.rank + (1,))
+        for axis in range(self.rank):
+            lines = np.moveaxis(cube, axis, 0)
+            a, b, c, d = lines.copy()
+            if self.reversible:
+                for total, term in ((d, c), (c, b), (d, c), (b, a), (c, b), (d, c)):
+                    total += term
+            else:
+                b += d >> 1
+                d -= b >> 1
+                d, b = d - b, d + b
+                a, c = a - c, a + c
+                c, b = c - b, c + b
+                a, d = a - d, a + d
+            lines[...] = a, b, c, d
+        return cells
+
+    def read_block(self, bits):
+        """Returns the bits of its values."""
+        start = bits.position
+        planes, exponent = self.read_block_header(bits)
+        cells = self.transform(self.read_planes(bits, planes, start + self.max_bits))
+        bits.position = max(bits.position, start + self.min_bits)
+        if self.floating and exponent is None:
+            cells[cells < 0] ^= np.iinfo(self.signed).max
+        elif self.floating:
+            cells = cells.astype(self.float) * self.float.type(math.ldexp(1, exponent - self.width + 2))
+        return cells.view(self.unsigned)
+
+    def decode(self, body):
+        shape = self.header.shape[::-1]
+        sides = [1] * (5 - self.rank) + [4] * self.rank
+        corners = list(itertools.product(*map(range, [0] * 5, shape, sides)))
+        unit_blocks = max(1, 64 // self.cells)
+        values = np.zeros(np.add(shape, 3), self.unsigned)
+        index = read_index(body, self.header, math.ceil(len(corners) / unit_blocks))
+        for unit, (position, length, flag) in enumerate(index):
+            bits = Bits(body, position)
+            patched = self.read_patches(bits, unit_blocks * self.cells) if flag else {}
+            for block, corner in enumerate(corners[unit * unit_blocks : (unit + 1) * unit_blocks]):
+                exact = {cell % self.cells: v for cell, v in patched.items() if cell // self.cells == block}
+                cells = (
+                    self.read_block(bits) if len(exact) < self.cells else np.empty(self.cells, self.unsigned)
+                )
+                cells[list(exact)] = np.array(list(exact.values()), self.unsigned)
+                values[tuple(map(slice, corner, np.add(corner, sides)))] = cells.reshape(sides)
+            assert bits.position == position + length
+        values = values[tuple(map(slice, shape))]
+        return (values.byteswap() if self.header.big_endian else values).tobytes()
+
+
+def decode(chunk):
+    header = read_header(chunk)
+    body = verified_body(chunk, header)
+    if header.codec == 0:
+        return body[: header.size * math.prod(header.shape)]
+    assert header.codec == 1
+    return Zfp(header).decode(body)
