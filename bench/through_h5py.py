@@ -1,6 +1,7 @@
 """The plugin as h5py's users meet it."""
 
 import contextlib
+import itertools
 import math
 import os
 import statistics
@@ -98,7 +99,7 @@ def devices(data: Path, path: Path, size: int = 256 * MIB) -> None:
 
 
 def time_devices(path: Path, workload: Workload) -> list[float]:
-    """The devices take turns, so that a noisy moment hits them alike."""
+    """The best of six. The devices take turns in every order, so that noise hits them alike."""
 
     def read_on(device: str) -> Array:
         with mock.patch.dict(os.environ, H5WARP_DEVICE=device):
@@ -109,8 +110,11 @@ def time_devices(path: Path, workload: Workload) -> list[float]:
     workload.check(expected)
     if not all(np.array_equal(read_on(device), expected) for device in names[1:]):
         raise AssertionError("the GPU's values differ from the CPU's")
-    rounds = [[seconds(partial(read_on, device)) for device in names] for _ in range(5)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    best = dict.fromkeys(names, math.inf)
+    for order in itertools.permutations(names):
+        for device in order:
+            best[device] = min(best[device], seconds(partial(read_on, device)))
+    return list(best.values())
 
 
 def corpus_size(data: Path, path: Path) -> None:

@@ -8,7 +8,7 @@ add_library(h5warp_codec STATIC
 function(add_isa name)
   add_library(h5warp_${name} OBJECT zfp/cpu/cpu_target.cpp)
   target_compile_definitions(h5warp_${name} PRIVATE H5WARP_ISA=${name})
-  target_compile_options(h5warp_${name} PRIVATE -O3 ${ARGN})
+  target_compile_options(h5warp_${name} PRIVATE ${ARGN})
   target_sources(h5warp_codec PRIVATE $<TARGET_OBJECTS:h5warp_${name}>)
 endfunction()
 

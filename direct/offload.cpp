@@ -1,6 +1,5 @@
 #include "direct/offload.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <string>
 
@@ -13,14 +12,9 @@ namespace h5warp {
 namespace {
 
 bool gpu_is_faster(uint64_t raw, uint64_t stored, const CpuOptions& cpu) {
-  if (stored > raw) return false;  // Verbatim: nothing beats a copy.
-  const double helpers =
-      static_cast<double>(std::min<uint64_t>(cpu.threads, divide_up(raw, tuning::kRunBytes)) - 1);
-  const double alone =
-      tuning::kCpuCost.seconds(raw, stored) * (cpu.isa == Isa::portable ? tuning::kPortableSlowdown : 1);
-  const double on_cpu =
-      std::min(alone, tuning::kWakeSeconds + alone / (1 + helpers * tuning::kHelperEfficiency));
-  return tuning::kGpuCost.seconds(raw, stored) < on_cpu;
+  const bool verbatim = stored > raw;  // Nothing beats a copy.
+  return !verbatim && raw >= tuning::kLeastOffloadedBytes &&
+         cpu.threads < tuning::threads_to_match_gpu(cpu.isa);
 }
 
 class ChunkDecode {

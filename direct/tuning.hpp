@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "codec/simd/isa.hpp"
+
 namespace h5warp::tuning {
 
 // A thread takes this many bytes of values at a time. Less leaves it little beside the overhead; more
@@ -15,24 +17,18 @@ constexpr std::uint32_t kCopyBytes = 512 << 10;
 // The GPU takes a batch from or to host memory in slices of about this size, which bounds its scratch.
 constexpr std::uint64_t kGpuSliceBytes = 128 << 20;
 
-// What decoding one chunk from host memory to host memory costs, by which H5WARP_DEVICE=auto chooses.
-struct Cost {
-  double fixed_seconds;
-  double raw_bytes_per_second;
-  double stored_bytes_per_second;
+// H5WARP_DEVICE=auto offloads a chunk of at least this size. Below it, the round trip costs as much as
+// decoding.
+constexpr std::uint64_t kLeastOffloadedBytes = 128 << 10;
 
-  [[nodiscard]] constexpr double seconds(std::uint64_t raw, std::uint64_t stored) const {
-    return fixed_seconds + static_cast<double>(raw) / raw_bytes_per_second +
-           static_cast<double>(stored) / stored_bytes_per_second;
+// And only if it has fewer threads than it takes to match the GPU, whose speed is that of the copies.
+constexpr unsigned threads_to_match_gpu(Isa isa) {
+  switch (isa) {
+    case Isa::avx512: return 4;
+    case Isa::avx2: return 6;
+    case Isa::portable: break;
   }
-};
-
-constexpr Cost kGpuCost{
-    .fixed_seconds = 70e-6, .raw_bytes_per_second = 12e9, .stored_bytes_per_second = 12e9};
-constexpr Cost kCpuCost{
-    .fixed_seconds = 0, .raw_bytes_per_second = 4e9, .stored_bytes_per_second = 1.5e9};  // One thread.
-constexpr double kPortableSlowdown = 2;
-constexpr double kWakeSeconds = 50e-6;
-constexpr double kHelperEfficiency = 0.7;  // What each further thread adds.
+  return 16;
+}
 
 }  // namespace h5warp::tuning

@@ -8,7 +8,7 @@ namespace {
 // Class and size do not tell: bfloat16 and float16 share both.
 bool is_ieee(const Library& library, hid_t type, size_t size) {
   if (size == 1) return false;
-  const size_t exponent_bits = size == 2 ? 5 : size == 4 ? 8 : 11;
+  const size_t exponent_bits = 2 + 3 * std::countr_zero(size);  // 5, 8 or 11.
   const size_t mantissa_bits = 8 * size - 1 - exponent_bits;
   struct Fields {
     size_t sign_at, exponent_at, exponent_bits, mantissa_at, mantissa_bits;
@@ -37,9 +37,9 @@ ElementType element_type_of(const Library& library, hid_t type) {
     return opaque;
   if (type_class == H5T_FLOAT && !is_ieee(library, type, size)) return opaque;
 
-  const Kind kind = type_class == H5T_FLOAT                     ? Kind::ieee_float
-                    : library.H5Tget_sign(type) == H5T_SGN_NONE ? Kind::unsigned_integer
-                                                                : Kind::signed_integer;
+  Kind kind = Kind::ieee_float;
+  if (type_class == H5T_INTEGER)
+    kind = library.H5Tget_sign(type) == H5T_SGN_NONE ? Kind::unsigned_integer : Kind::signed_integer;
   return {.kind = kind, .size = opaque.size, .big_endian = order == H5T_ORDER_BE && size > 1};
 }
 

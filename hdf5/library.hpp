@@ -35,7 +35,7 @@ class Library {
   // Throws unless the functions below were found. The other members work without any of HDF5's.
   void require_functions() const;
 
-#define H5WARP_DECLARE(name) decltype(&::name) name = nullptr;
+#define H5WARP_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   H5WARP_HDF5_FUNCTIONS(H5WARP_DECLARE)
 #undef H5WARP_DECLARE
 

@@ -18,15 +18,14 @@ constexpr uint32_t kZfpWarpsPerBlock = Rank == 4 ? 1 : 16 / sizeof(UInt);
 // Caps the registers: 64 values and their working space. The tighter cap is up to a tenth faster, but leaves
 // so few to spare that another compiler might spill, and fail the build.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ == 0
-constexpr bool kTightRegisters = true;
+template <class UInt>
+constexpr uint32_t kBlocksInRegisters = sizeof(UInt) == 4 ? 5 : 6;
 #else
-constexpr bool kTightRegisters = false;
+template <class UInt>
+constexpr uint32_t kBlocksInRegisters = 4;
 #endif
 template <class UInt, int Rank>
-constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4           ? 1
-                                            : !kTightRegisters  ? 4
-                                            : sizeof(UInt) == 4 ? 5
-                                                                : 6;
+constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : kBlocksInRegisters<UInt>;
 
 // Shared memory's percentage of what it divides with the L1 cache, or -1 for the driver's choice. In 1-D and
 // 2-D the driver would leave the cache too small for the compressed streams.

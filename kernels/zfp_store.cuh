@@ -56,8 +56,9 @@ __device__ __forceinline__ void store_rows(const Region region, int64_t offset, 
         __stcs(reinterpret_cast<uint4*>(address) + block,
                make_uint4(values[0], values[1], values[2], values[3]));
       } else {
-        __stcs(reinterpret_cast<ulonglong2*>(address) + 2 * block, make_ulonglong2(values[0], values[1]));
-        __stcs(reinterpret_cast<ulonglong2*>(address) + 2 * block + 1, make_ulonglong2(values[2], values[3]));
+        auto* pairs = reinterpret_cast<ulonglong2*>(address) + size_t{2} * block;
+        __stcs(pairs, make_ulonglong2(values[0], values[1]));
+        __stcs(pairs + 1, make_ulonglong2(values[2], values[3]));
       }
     }
   }

@@ -20,8 +20,11 @@ install_packages() {
 }
 
 install_python_packages() {
-  [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
-  "$python" -m pip install --quiet --disable-pip-version-check "$@"
+  [[ $python != python3 ]] || return 0
+  { [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"; } >&2 &&
+    "$python" -m pip install --quiet --disable-pip-version-check --retries 1 "$@" && return 0
+  echo "Could not install $*; going on with python3 as it is." >&2
+  python=python3
 }
 
 set_up_for_plugin() {

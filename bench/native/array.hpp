@@ -1,25 +1,10 @@
 // A NumPy array cut into chunks, as HDF5 would cut it.
 #pragma once
 
-#include <exception>
-#include <string>
-
+#include "bench/native/interface.hpp"
 #include "tests/support/chunks.hpp"
 
 namespace h5warp::bench {
-
-// Mirrored in native.py. The array is in C order, and the chunks have at most kAxes axes.
-struct Job {
-  std::byte* values;
-  std::byte* decoded;  // As large as the values.
-  const uint64_t* dims;
-  const uint64_t* chunk_dims;
-  const uint32_t* words;
-  uint32_t rank;
-  uint32_t word_count;
-  uint32_t floating;
-  uint32_t element_size;
-};
 
 class ChunkedArray {
  public:
@@ -40,18 +25,5 @@ class ChunkedArray {
   size_t size_;
   size_t chunk_count_ = 1;
 };
-
-// Gives null, or what went wrong.
-template <class Body>
-const char* reporting_errors(Body body) {
-  static std::string message;
-  try {
-    body();
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
-}
 
 }  // namespace h5warp::bench

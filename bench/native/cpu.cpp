@@ -10,14 +10,6 @@
 #include "tests/support/libzfp.hpp"
 
 namespace h5warp::bench {
-
-struct CpuSeconds {
-  double encode;
-  double decode;
-  double libzfp_encode;
-  double libzfp_decode;
-};
-
 namespace {
 
 template <class Work>

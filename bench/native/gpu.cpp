@@ -11,14 +11,6 @@
 #include "tests/support/device.hpp"
 
 namespace h5warp::bench {
-
-struct GpuResult {
-  double fill_seconds;
-  double decode_seconds;
-  double verified_seconds;
-  uint64_t stored_bytes;
-};
-
 namespace {
 
 template <class Start>
@@ -92,7 +84,6 @@ extern "C" const char* time_gpu(const Job* job, GpuResult* result) {
   return reporting_errors([&] { *result = measure(*job); });
 }
 
-// Gives null if there is none.
 extern "C" const char* gpu_name() {
   static cudaDeviceProp properties{};
   return cudaGetDeviceProperties(&properties, 0) == cudaSuccess ? properties.name : nullptr;

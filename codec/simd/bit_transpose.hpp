@@ -11,7 +11,10 @@ H5WARP_INLINE void exchange_bit_groups(typename Lanes::Bits& a, typename Lanes::
   using UInt = typename Lanes::Scalar;
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof(UInt) == 8 && Shift < 32) {  // No bit crosses halves, so 32-bit shifts do.
-    uint32_t a_low = a, a_high = a >> 32, b_low = b, b_high = b >> 32;
+    uint32_t a_low = a;
+    uint32_t b_low = b;
+    uint32_t a_high = a >> 32;
+    uint32_t b_high = b >> 32;
     exchange_bit_groups<OneLane<uint32_t>, Shift>(a_low, b_low);
     exchange_bit_groups<OneLane<uint32_t>, Shift>(a_high, b_high);
     a = uint64_t{a_high} << 32 | a_low;

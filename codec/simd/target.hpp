@@ -6,7 +6,7 @@
 
 namespace h5warp::target {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 constexpr int kVectorBytes = 64;
 #elif defined(__AVX2__)
 constexpr int kVectorBytes = 32;

@@ -19,7 +19,7 @@ struct BlockPlanes {
   uint32_t shift;
 
   H5WARP_INLINE BlockPlanes(UInt* column, uint32_t block)
-      : rows{column + size_t{block * kCells / kWidth * kWidth} * Stride}, shift(block * kCells % kWidth) {}
+      : rows{column + size_t{block * kCells / kWidth} * kWidth * Stride}, shift(block * kCells % kWidth) {}
 
   // `first` is a multiple of 64.
   [[nodiscard]] H5WARP_INLINE Piece get(uint32_t plane, uint32_t first) const {

@@ -25,7 +25,7 @@ void check_alignment(const ChunkSpec& spec, std::span<const DecodeRequest> reque
   const uint64_t element_mask =
       options.destinations == Memory::device && is_zfp(spec.mode) ? spec.element_size - 1 : 0;
   for (size_t i = 0; i < requests.size(); ++i) {
-    uint64_t addresses = reinterpret_cast<uintptr_t>(requests[i].region.data);
+    auto addresses = reinterpret_cast<uintptr_t>(requests[i].region.data);
     for (const int64_t stride : requests[i].region.strides) addresses |= stride;
     if (addresses & element_mask)
       refuse_request(i, "a destination on the device must be aligned to its elements");

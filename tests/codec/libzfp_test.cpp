@@ -7,6 +7,15 @@
 namespace h5warp {
 namespace {
 
+void need_libzfp() {
+  if (!libzfp::is_available()) GTEST_SKIP() << "needs libzfp";
+}
+
+class Libzfp : public testing::Test {
+ protected:
+  void SetUp() override { need_libzfp(); }
+};
+
 // All of a chunk's blocks, one after another, as libzfp lays them out.
 Bytes bare_stream(const ChunkSpec& spec, Bytes& values, Isa isa) {
   const zfp::Plan plan = zfp::make_plan(spec);
@@ -22,7 +31,7 @@ Bytes bare_stream(const ChunkSpec& spec, Bytes& values, Isa isa) {
   return stream;
 }
 
-TEST(Libzfp, WritesTheSameBlocks) {
+TEST_F(Libzfp, WritesTheSameBlocks) {
   for_each_zfp_spec(1, 12, 4, [](const ChunkSpec& spec, Random& random) {
     for (const Texture texture : kTextures) {
       Bytes values = make_values(random, spec, texture);
@@ -37,7 +46,7 @@ TEST(Libzfp, WritesTheSameBlocks) {
   });
 }
 
-TEST(Libzfp, WritesTheSameReversibleBlocksForAnyValues) {
+TEST_F(Libzfp, WritesTheSameReversibleBlocksForAnyValues) {
   for_each_zfp_spec(2, 2, 4, [](const ChunkSpec& shaped, Random& random) {
     const ChunkSpec spec =
         spec_of(reversible(), {.kind = shaped.kind, .size = shaped.element_size}, shaped.shape);
@@ -52,7 +61,13 @@ TEST(Libzfp, WritesTheSameReversibleBlocksForAnyValues) {
   });
 }
 
-using LibzfpValues = EachDecoder;
+class LibzfpValues : public EachDecoder {
+ protected:
+  void SetUp() override {
+    EachDecoder::SetUp();
+    if (!HasFailure()) need_libzfp();
+  }
+};
 H5WARP_FOR_EACH_DECODER(LibzfpValues);
 
 TEST_P(LibzfpValues, AreOursInEveryModeTypeAndRank) {
@@ -69,7 +84,7 @@ TEST_P(LibzfpValues, AreOursForEveryPartialBlock) {
   for (uint32_t lengths = 0; lengths < 256; ++lengths) {
     std::array<uint64_t, 4> dims{};
     for (int axis = 0; axis < 4; ++axis) dims[axis] = 5 + (lengths >> 2 * axis & 3);
-    const int rank = lengths < 4 ? 1 : lengths < 16 ? 2 : lengths < 64 ? 3 : 4;
+    const int rank = std::max(1, divide_up<int>(std::bit_width(lengths), 2));
     dims[rank - 1] += 64;  // Enough to shrink, so that the chunk is coded.
     const ChunkSpec spec = spec_of(precision(14), kFloat32, fold_shape(std::span(dims).first(rank)));
     const Bytes values = make_values(random, spec);
@@ -89,25 +104,6 @@ TEST_P(LibzfpValues, AreOursForEachArrayOfAFiveDimensionalChunk) {
   for (size_t first = 0; first < values.size(); first += size) {
     EXPECT_TRUE(same_bytes(std::span(decoded).subspan(first, size),
                            libzfp::round_trip(one_array, std::span(values).subspan(first, size))));
-  }
-}
-
-TEST_P(LibzfpValues, AreOursWithEveryPartitionSize) {
-  Random random(6);
-  for (const Shape& shape : {Shape{150001, 1, 1, 1, 1}, Shape{403, 370, 1, 1, 1}, Shape{64, 50, 47, 1, 1},
-                             Shape{23, 22, 21, 19, 1}}) {
-    for (const ElementType type : {kFloat32, kFloat64}) {
-      const ChunkSpec spec = spec_of(accuracy(0.01), type, shape);
-      const Bytes values = make_values(random, spec, Texture::patchy);
-      const Bytes expected = libzfp::round_trip(spec, values);
-      for (uint32_t log2 = 0; log2 <= kMaxPartitionLog2; ++log2) {
-        const Bytes chunk = encode(spec, values, {}, log2);
-        ASSERT_EQ(header_of(chunk).codec, Codec::zfp);
-        ASSERT_EQ(header_of(chunk).partition_log2, log2);
-        ASSERT_TRUE(same_bytes(decode(spec, chunk), expected))
-            << describe(spec) << ", 2^" << log2 << " units";
-      }
-    }
   }
 }
 

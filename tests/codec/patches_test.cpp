@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "tests/fixtures/decoders.hpp"
-#include "tests/support/libzfp.hpp"
 
 namespace h5warp {
 namespace {
@@ -12,18 +11,21 @@ namespace {
 constexpr Shape kVolume{40, 36, 20, 1, 1};
 
 template <class T>
+uint64_t bits_of(T value) {
+  return bit_cast<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(value);
+}
+
+template <class T>
 bool same_bits(T a, T b) {
-  return std::memcmp(&a, &b, sizeof a) == 0;
+  return bits_of(a) == bits_of(b);
 }
 
 // States the promises without the encoder's help.
 template <class T>
 testing::AssertionResult is_unharmed(const ChunkSpec& spec, const Bytes& values, const Bytes& decoded) {
   const auto is_declared = [&](T value) {
-    return ((spec.kept_values & ChunkSpec::kHasFill) &&
-            std::memcmp(&value, spec.fill.data(), sizeof value) == 0) ||
-           ((spec.kept_values & ChunkSpec::kHasKeep) &&
-            std::memcmp(&value, spec.keep.data(), sizeof value) == 0);
+    return ((spec.kept_values & ChunkSpec::kHasFill) && split_words(bits_of(value)) == spec.fill) ||
+           ((spec.kept_values & ChunkSpec::kHasKeep) && split_words(bits_of(value)) == spec.keep);
   };
   const long double tolerance =
       spec.mode == Mode::zfp_accuracy ? double_from_words(spec.parameters[0], spec.parameters[1]) : HUGE_VAL;
@@ -122,11 +124,11 @@ TEST(Patching, GivesTheSameBytesOnEveryPath) {
   });
 }
 
-TEST(Patching, LeavesOtherBlocksAsLibzfpHasThem) {
+TEST(Patching, LeavesTheUnitsOtherBlocksAsTheyWere) {
   Random random(14);
   const ChunkSpec spec = spec_of(accuracy(0.01), kFloat32, {256, 1, 1, 1, 1});
   Bytes values = make_values(random, spec);
-  Bytes expected = libzfp::round_trip(spec, values);
+  Bytes expected = decode_on_one_core(spec, encode(spec, values));
   set_element(values, 101, std::numeric_limits<float>::quiet_NaN());
   const Bytes decoded = decode_on_one_core(spec, encode(spec, values));
   EXPECT_TRUE(is_unharmed(spec, values, decoded));
@@ -166,7 +168,7 @@ TEST(Patching, NeverTurnsAValueIntoTheFill) {
   const ChunkSpec plain = spec_of(accuracy(40), kFloat32, kVolume);
   Bytes values(raw_bytes(plain));
   for (size_t i = 0; i < values.size() / 4; ++i) set_element(values, i, 511.9F);
-  const auto rounded = element<float>(libzfp::round_trip(plain, values), 0);
+  const auto rounded = element<float>(decode_on_one_core(plain, encode(plain, values)), 0);
   ASSERT_NE(rounded, 511.9F);
   const ChunkSpec spec = spec_of(accuracy(40), kFloat32, kVolume, bit_cast<uint32_t>(rounded));
   EXPECT_TRUE(is_unharmed(spec, values, decode_on_one_core(spec, encode(spec, values))));

@@ -107,6 +107,7 @@ TEST_P(Damage, NamesTheFirstRequestThatHasIt) {
   flip_bit(damaged, 8 * damaged.size() - 1000);
   Bytes memory(5 * raw_bytes(spec_));
   std::vector<DecodeRequest> requests;
+  requests.reserve(5);
   for (size_t i = 0; i < 5; ++i) {
     requests.push_back(
         request_for(i < 3 ? chunk_ : damaged, whole_chunk(spec_, &memory[i * raw_bytes(spec_)])));

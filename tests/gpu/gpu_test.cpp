@@ -97,6 +97,7 @@ TEST_F(LargeGpu, BatchFromTheHostGoesInSlices) {
   const size_t size = raw_bytes(spec_);
   Bytes memory(kCount * size);
   std::vector<DecodeRequest> requests;
+  requests.reserve(kCount);
   for (size_t i = 0; i < kCount; ++i)
     requests.push_back(request_for(chunk_, whole_chunk(spec_, &memory[i * size])));
   decode_on_gpu(spec_, requests, {});
@@ -125,6 +126,7 @@ TEST_F(LargeGpu, BatchHasMoreThanFourBillionElements) {
 
   const DeviceBuffer output(kCount * size);
   std::vector<DecodeRequest> requests;
+  requests.reserve(kCount);
   for (size_t i = 0; i < kCount; ++i) {
     requests.push_back(request_for({chunks[which(i)].data(), sizes[which(i)]},
                                    whole_chunk(spec_, output.data() + i * size)));

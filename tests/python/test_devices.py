@@ -2,13 +2,13 @@
 
 import os
 
+import numpy as np
 import pytest
 from helpers import (
     accuracy,
     assert_same_bits,
     double,
     field,
-    land_mask,
     read,
     replace_chunk,
     run_python,
@@ -110,10 +110,11 @@ def test_a_file_left_open_is_encoded_at_exit(path):
 @pytest.mark.usefixtures("gpu")
 class TestWithGpu:
     @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<i4", "<i8", "<u2"])
-    @pytest.mark.parametrize("chunks", [(1, 1, 1, 70), (1, 1, 50, 70), (1, 12, 32, 32), (5, 9, 21, 33)])
-    def test_cuda_equals_cpu_bit_for_bit(self, path, monkeypatch, capfd, chunks, dtype):
-        values = (100 * field((5, 12, 50, 70))).astype(dtype)
-        values[land_mask(values.shape)] = 999
+    @pytest.mark.parametrize("shape", [(30001,), (190, 301), (20, 50, 70), (5, 12, 30, 41)])
+    def test_cuda_equals_cpu_bit_for_bit(self, path, monkeypatch, capfd, shape, dtype):
+        values = (100 * field(shape)).astype(dtype)
+        values[np.sin(np.arange(values.size) / 50).reshape(shape) > 0.8] = 999
+        chunks = tuple(length // 2 + 1 for length in shape)
         monkeypatch.setenv("H5WARP_LOG", "1")
         for words in ((111, *double(7)), (112, 20), (113, *double(4)), (114, 1, 300, 24, 0), (15,), ()):
             write(path, values, words, chunks=chunks, fillvalue=999)

@@ -52,6 +52,8 @@ struct Session {
 
 }  // namespace
 
+bool is_available() { return true; }
+
 size_t capacity(const ChunkSpec& spec) {
   const std::array<std::byte, 8> unused{};
   const Session session(spec, nullptr, unused);
@@ -61,12 +63,6 @@ size_t capacity(const ChunkSpec& spec) {
 size_t compress(const ChunkSpec& spec, std::span<const std::byte> values, std::span<std::byte> stream) {
   const Session session(spec, values.data(), stream);
   return zfp_compress(session.stream.get(), session.field.get());
-}
-
-Bytes compress(const ChunkSpec& spec, std::span<const std::byte> values) {
-  Bytes stream(capacity(spec));
-  stream.resize(compress(spec, values, stream));
-  return stream;
 }
 
 void decompress(const ChunkSpec& spec, std::span<const std::byte> stream, std::span<std::byte> values) {

@@ -40,10 +40,10 @@ class Guard {
   }
 
   [[nodiscard]] H5WARP_INLINE bool is_kept(UInt bits) const {
-    const bool special = ((bits & Format::kMagnitude) >= Format::kInfinity) |
-                         (bits == static_cast<UInt>(plan_.known_values[k1e20])) |
-                         (bits == static_cast<UInt>(plan_.known_values[kNetcdfFill]));
-    return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & special);
+    const bool customary = (bits == static_cast<UInt>(plan_.known_values[k1e20])) |
+                           (bits == static_cast<UInt>(plan_.known_values[kNetcdfFill]));
+    const bool not_finite = (bits & Format::kMagnitude) >= Format::kInfinity;
+    return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & (customary | not_finite));
   }
 
   // The smallest magnitude that an ordinary float must not decode to.

@@ -80,7 +80,8 @@ class LaneReader {
   // 1 or 0 in each lane.
   [[nodiscard]] H5WARP_INLINE Vector has_planes() const {
     const Vector above = (lowest_plane_ - plane_) >> (kWidth - 1);
-    return Bounded ? (position_ < limit_ ? above : Vector{}) : above;
+    if constexpr (!Bounded) return above;
+    return position_ < limit_ ? above : Vector{};
   }
 
   [[nodiscard]] H5WARP_INLINE Vector budget() const { return limit_ - lesser(position_, limit_); }

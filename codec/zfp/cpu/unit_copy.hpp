@@ -74,10 +74,10 @@ H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t uni
   if (dense && first.whole_blocks >= kBlocks) {
     H5WARP_UNROLL
     for (uint32_t row = 0; row < kRows; ++row) {
-      std::byte* address = region.data + (first.offset + row_offset<Rank>(region, row));
+      const int64_t offset = first.offset + row_offset<Rank>(region, row);
       H5WARP_UNROLL
       for (uint32_t block = 0; block < kBlocks; ++block)
-        copy(4 * (block * kRows + row), address + block * kRowBytes, kRowBytes);
+        copy(4 * (block * kRows + row), region.data + offset + block * kRowBytes, kRowBytes);
     }
     return;
   }
