@@ -61,8 +61,8 @@ Library::Library(void* handle)
 void Library::require_functions() const {
   if (missing_ == nullptr) return;
   throw Error(std::string("this program's HDF5 does not export ") + missing_ +
-              ", so it can read h5warp datasets but not create them; link HDF5 dynamically, or statically "
-              "with -rdynamic");
+              ", so it can read h5warp datasets but not create them; link HDF5 dynamically, or all of it "
+              "(--whole-archive) with -rdynamic");
 }
 
 void* Library::allocate(size_t bytes) const {

@@ -40,8 +40,9 @@ class Guard {
   }
 
   [[nodiscard]] H5WARP_INLINE bool is_kept(UInt bits) const {
-    const bool customary = (bits == static_cast<UInt>(plan_.known_values[k1e20])) |
-                           (bits == static_cast<UInt>(plan_.known_values[kNetcdfFill]));
+    const auto value_of = [&](PatchSource source)
+                              H5WARP_LAMBDA { return static_cast<UInt>(plan_.known_values[source]); };
+    const bool customary = bits == value_of(k1e20) || bits == value_of(kNetcdfFill);
     const bool not_finite = (bits & Format::kMagnitude) >= Format::kInfinity;
     return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & (customary | not_finite));
   }
