@@ -10,7 +10,7 @@ import h5py
 from bench import codec, through_h5py
 from bench.native import Native
 
-GPU_SECTIONS = ("gpu", "modes", "devices")
+GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds")
 SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory")
 
 
@@ -43,6 +43,7 @@ def main() -> None:
             "gpu": lambda: codec.gpu_workloads(native, data),
             "modes": lambda: codec.gpu_modes(native, data),
             "devices": lambda: through_h5py.devices(data, path),
+            "thresholds": lambda: through_h5py.thresholds(data, path),
             "cpu": lambda: codec.one_core(native, data),
             "h5py": lambda: through_h5py.against_h5z_zfp(data, path),
             "size": lambda: through_h5py.corpus_size(data, path),

@@ -92,29 +92,50 @@ def devices(data: Path, path: Path, size: int = 256 * MIB) -> None:
         write(path, replace(volume, chunks=chunks), h5warp(volume))
         for cores in sorted({1, min(16, len(os.sched_getaffinity(0)))}, reverse=True):
             with on_cores(cores):
-                cpu, cuda, auto = time_devices(path, volume)
+                cpu, cuda, auto = time_reads(
+                    path, volume, [{"H5WARP_DEVICE": name} for name in ("cpu", "cuda", "auto")]
+                )
             share = min(cpu, cuda) / auto
             speeds = (speed(size, duration) for duration in (cpu, cuda, auto))
             row(4 * math.prod(chunks) // MIB, cores, *speeds, verdict(f"{share:.2f}", share >= 0.9))
 
 
-def time_devices(path: Path, workload: Workload) -> list[float]:
-    """The best of six. The devices take turns in every order, so that noise hits them alike."""
+def time_reads(path: Path, workload: Workload, environments: list[dict[str, str]]) -> list[float]:
+    """The best of six for each. They take turns, and turns at going first, so that noise hits them alike."""
 
-    def read_on(device: str) -> Array:
-        with mock.patch.dict(os.environ, H5WARP_DEVICE=device):
+    def read_in(environment: dict[str, str]) -> Array:
+        with mock.patch.dict(os.environ, environment):
             return read(path)
 
-    names = ("cpu", "cuda", "auto")
-    expected = read_on("cpu")
+    expected = read_in(environments[0])
     workload.check(expected)
-    if not all(np.array_equal(read_on(device), expected) for device in names[1:]):
-        raise AssertionError("the GPU's values differ from the CPU's")
-    best = dict.fromkeys(names, math.inf)
-    for order in itertools.permutations(names):
-        for device in order:
-            best[device] = min(best[device], seconds(partial(read_on, device)))
-    return list(best.values())
+    if not all(np.array_equal(read_in(other), expected) for other in environments[1:]):
+        raise AssertionError("the values depend on where they were decoded")
+    best = [math.inf] * len(environments)
+    for first, turn in itertools.product(range(6), range(len(environments))):
+        i = (first + turn) % len(environments)
+        best[i] = min(best[i], seconds(partial(read_in, environments[i])))
+    return best
+
+
+def thresholds(data: Path, path: Path, size: int = 128 * MIB) -> None:
+    threads = (1, 2, 4, 8, 16)
+    table(
+        f"What auto's thresholds rest on: h5py reads {size // MIB} MiB of Volume (GB/s)",
+        "chunk KiB",
+        "cuda",
+        *(f"cpu, threads: {count}" for count in threads),
+    )
+    volume = workloads.volume(data, size)
+    settings = [
+        {"H5WARP_DEVICE": "cuda"},
+        *({"H5WARP_DEVICE": "cpu", "H5WARP_THREADS": str(count)} for count in threads),
+    ]
+    for chunks in ((4, 64, 64), (4, 128, 128), (16, 128, 128), (16, 256, 256), (64, 256, 256)):
+        write(path, replace(volume, chunks=chunks), h5warp(volume))
+        row(
+            4 * math.prod(chunks) // 1024, *(speed(size, best) for best in time_reads(path, volume, settings))
+        )
 
 
 def corpus_size(data: Path, path: Path) -> None:

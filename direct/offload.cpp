@@ -13,8 +13,8 @@ namespace {
 
 bool gpu_is_faster(uint64_t raw, uint64_t stored, const CpuOptions& cpu) {
   const bool verbatim = stored > raw;  // Nothing beats a copy.
-  return !verbatim && raw >= tuning::kLeastOffloadedBytes &&
-         cpu.threads < tuning::threads_to_match_gpu(cpu.isa);
+  if (verbatim || raw < tuning::kLeastOffloadedBytes) return false;
+  return raw < tuning::kLeastThreadedBytes || cpu.threads < tuning::threads_to_match_gpu(cpu.isa);
 }
 
 class ChunkDecode {

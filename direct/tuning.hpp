@@ -17,18 +17,20 @@ constexpr std::uint32_t kCopyBytes = 512 << 10;
 // The GPU takes a batch from or to host memory in slices of about this size, which bounds its scratch.
 constexpr std::uint64_t kGpuSliceBytes = 128 << 20;
 
-// H5WARP_DEVICE=auto offloads a chunk of at least this size. Below it, the round trip costs as much as
-// decoding.
+// H5WARP_DEVICE=auto offloads no chunk smaller than this: the round trip costs as much as decoding it.
 constexpr std::uint64_t kLeastOffloadedBytes = 128 << 10;
 
-// And only if it has fewer threads than it takes to match the GPU, whose speed is that of the copies.
+// It offloads the others below this size, which are over before many threads can repay their waking.
+constexpr std::uint64_t kLeastThreadedBytes = 2 << 20;
+
+// It offloads larger ones if it has fewer threads than this. The GPU's speed is that of the copies.
 constexpr unsigned threads_to_match_gpu(Isa isa) {
   switch (isa) {
-    case Isa::avx512: return 4;
-    case Isa::avx2: return 6;
+    case Isa::avx512: return 6;
+    case Isa::avx2: return 8;
     case Isa::portable: break;
   }
-  return 16;
+  return 24;
 }
 
 }  // namespace h5warp::tuning
