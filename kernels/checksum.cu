@@ -38,7 +38,7 @@ __device__ uint32_t segment_checksum(const Chunk& chunk, uint32_t segment) {
 #pragma unroll
   for (uint32_t row = 0; row < kRows; ++row) {
     const int index = first + static_cast<int>(row * kWarpSize);
-    words[row] = index < 0 ? 0 : load_word(data + int64_t{4} * first, row * kWarpSize);
+    words[row] = index < 0 ? 0 : load_word(data + int64_t{4} * first, size_t{row} * kWarpSize);
   }
   uint32_t next_row[kDigits];
 #pragma unroll
