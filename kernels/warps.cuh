@@ -48,8 +48,9 @@ cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, 
     const auto requests = static_cast<uint32_t>(lesser(shape.requests - first, requests_at_once));
     Tasks tasks{.first_request = first, .count = requests * shape.parts, .parts = Divisor::of(shape.parts)};
     void* addresses[] = {&tasks, &arguments...};
-    status = cudaLaunchKernel(kernel, divide_up(tasks.count, shape.block_warps),
-                              shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
+    status =
+        cudaLaunchKernel(reinterpret_cast<const void*>(kernel), divide_up(tasks.count, shape.block_warps),
+                         shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
   }
   return status;
 }
