@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,17 @@
 
 namespace h5warp {
 namespace {
+
+// Grows each time the process loads a library.
+uint64_t libraries_ever_loaded() {
+  uint64_t count = 0;
+  const auto read_count = [](dl_phdr_info* library, size_t /*size*/, void* result) {
+    *static_cast<uint64_t*>(result) = library->dlpi_adds;
+    return 1;  // Every library has the same count.
+  };
+  dl_iterate_phdr(read_count, &count);
+  return count;
+}
 
 // The few driver calls that can look at CUDA's state without starting it.
 class Driver {
@@ -29,8 +41,14 @@ class Driver {
  private:
   static void* loaded_handle() {
     static constinit std::atomic<void*> handle{nullptr};
-    if (handle == nullptr) handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    return handle;
+    if (handle != nullptr) return handle;
+    // Failing to find it means a search of the file system, too slow to repeat for every chunk.
+    static constinit std::atomic<uint64_t> loaded_when_last_missing{0};
+    const uint64_t loaded = libraries_ever_loaded();
+    if (loaded == loaded_when_last_missing) return nullptr;
+    if (void* found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) return handle = found;
+    loaded_when_last_missing = loaded;
+    return nullptr;
   }
 
   void* handle_;

@@ -11,6 +11,7 @@ from helpers import (
     field,
     read,
     replace_chunk,
+    run,
     run_python,
     stored_chunk,
     write,
@@ -64,6 +65,24 @@ def test_a_misspelled_device_fails_reads_but_never_writes(path, monkeypatch, cap
     assert "H5WARP_DEVICE=gpu is not one of auto, cpu, cuda and cuda:N" in capfd.readouterr().err
 
 
+def test_auto_does_not_search_for_the_driver_at_every_chunk(path):
+    write(path, field((64, 256, 256)), accuracy(), chunks=(1, 256, 256))
+    trace = run_python(READ, path, LD_DEBUG="libs", H5WARP_LOG="1").stderr
+    assert trace.count("has not started CUDA") == 64
+    assert trace.count("find library=libcuda.so.1") <= 1
+
+
+@pytest.mark.needs("cc")
+def test_auto_notices_a_driver_that_is_loaded_between_reads(large, tmp_path):
+    if "built without CUDA" in run_python(READ, large, check=False, H5WARP_DEVICE="cuda").stderr:
+        pytest.skip("needs a build with CUDA")
+    source, driver = tmp_path / "mock.c", tmp_path / "mock.so"
+    source.write_text('int puts(const char*); int cuDeviceGetCount(int* count) { puts("asked"); return 3; }')
+    run("cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source, "-o", driver)
+    script = f"{READ}; {READ}; import ctypes; ctypes.CDLL(sys.argv[2]); {READ}"
+    assert run_python(script, large, driver, H5WARP_THREADS="1").stdout == "asked\n"
+
+
 def test_nothing_is_printed_unless_asked(large):
     assert run_python(READ, large).stderr == ""
 
@@ -81,7 +100,7 @@ def test_threads_are_bounded_by_the_cap_and_the_cpus(large, cap, cpus):
     if len(os.sched_getaffinity(0)) < cpus:
         pytest.skip(f"needs {cpus} CPUs")
     script = f"""
-        import helpers, os, pathlib, sys
+        import helpers, os, sys
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:{cpus}])
         before = len(os.listdir("/proc/self/task"))
         for _ in range(3):
