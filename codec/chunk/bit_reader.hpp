@@ -69,8 +69,8 @@ class SteppingReader {
   uint32_t held_[3];
 };
 
-template <class Word>
-H5WARP_INLINE Word peek(WordReader reader, uint32_t bit) {
+template <class Word, class Reader>
+H5WARP_INLINE Word peek(Reader& reader, uint32_t bit) {
   if constexpr (sizeof(Word) == 4) {
     return reader.peek32(bit);
   } else {

@@ -117,21 +117,15 @@ H5WARP_INLINE Register load_side_by_side(Address address) {
 
 #endif
 
-// Gives each lane the 16 bytes at its own offset from `data`. It beats the gather instructions, which
-// fetch a quarter as much for each lane.
+// Gives each lane the 16 bytes at its own offset from `data`. A gather instruction would fetch only one word.
 template <WholeRegister V>
 H5WARP_INLINE void load_lanes(const std::byte* data, V offsets, V (&words)[16 / sizeof(ScalarOf<V>)]) {
   constexpr int kWords = 16 / sizeof(ScalarOf<V>);
-  // Through memory: taking the lanes out of a register one by one is slower.
-  ScalarOf<V> stored[sizeof(V) / sizeof(ScalarOf<V>)];
-  __builtin_memcpy(stored, &offsets, sizeof stored);
-  asm("" : "+m"(stored));
-
   Register rows[kWords];
   H5WARP_UNROLL
   for (int row = 0; row < kWords; ++row) {
     rows[row] = load_side_by_side([&](int i) H5WARP_LAMBDA {
-      return reinterpret_cast<const __m128i*>(data + stored[kWords * i + row]);
+      return reinterpret_cast<const __m128i*>(data + offsets[kWords * i + row]);
     });
   }
   if constexpr (kNarrowLanes<V>) {

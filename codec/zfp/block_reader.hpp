@@ -35,12 +35,7 @@ class PlaneReader {
   // The next bits, and zeros beyond the budget.
   template <class Word = uint32_t>
   [[nodiscard]] H5WARP_INLINE Word window() {
-    Word bits = 0;
-    if constexpr (sizeof(Word) == 4) {
-      bits = in_.peek32(position_);
-    } else {
-      bits = in_.peek64(position_);
-    }
+    const auto bits = peek<Word>(in_, position_);
     return Bounded ? low_bits_or_all(bits, budget()) : bits;
   }
 
@@ -136,8 +131,8 @@ class PlaneReader {
   const Planes planes_;
   uint32_t position_;
   const uint32_t limit_;
-  uint32_t significant_ =
-      0;  // The coefficients up to the last one so far. Their bits are stored as they are.
+  // The coefficients up to the last one so far. Their bits are stored as they are.
+  uint32_t significant_ = 0;
   uint32_t plane_ = Planes::kWidth;  // The plane read last; they go from the most significant down.
   const uint32_t lowest_plane_;
 };

@@ -11,6 +11,7 @@ from helpers import (
     field,
     read,
     repack_filter,
+    replace_chunk,
     run,
     stored_chunk,
     stored_size,
@@ -77,11 +78,9 @@ def test_h5repack_hides_a_refusal_so_we_print_it(path, plain):
 
 def test_h5dump_fails_on_damage(path):
     write(path, field(), accuracy())
-    with h5py.File(path) as file:
-        offset = file["data"].id.get_chunk_info(0).byte_offset + 5000
-    contents = bytearray(path.read_bytes())
-    contents[offset] ^= 1
-    path.write_bytes(contents)
+    chunk = bytearray(stored_chunk(path))
+    chunk[5000] ^= 1
+    replace_chunk(path, chunk)
     result = run("h5dump", "-d", "data", path, check=False)
     assert result.returncode != 0
     assert "h5warp: damaged chunk" in result.stderr
