@@ -50,7 +50,7 @@ def tolerance_of(values: Array) -> float:
 
 
 def repeated(tile: Array, repeats: tuple[int, ...], chunks: tuple[int, ...]) -> Workload:
-    """Each repeat gets a constant of its own, so that a misplaced chunk shows."""
+    """The repeats get 13 different constants in turn, so that a misplaced chunk shows."""
     tolerance = tolerance_of(tile)
     values = np.empty(np.multiply(tile.shape, repeats), tile.dtype)
     for number, position in enumerate(np.ndindex(*repeats)):
