@@ -19,7 +19,10 @@ struct BlockPlanes {
   uint32_t shift;
 
   H5WARP_INLINE BlockPlanes(UInt* column, uint32_t block)
-      : rows{column + size_t{block * kCells / kWidth} * kWidth * Stride}, shift(block * kCells % kWidth) {}
+      : rows{column + first_row(block) * Stride}, shift(first_bit(block)) {}
+
+  static H5WARP_INLINE size_t first_row(uint32_t block) { return size_t{block * kCells / kWidth} * kWidth; }
+  static H5WARP_INLINE uint32_t first_bit(uint32_t block) { return block * kCells % kWidth; }
 
   // `first` is a multiple of 64.
   [[nodiscard]] H5WARP_INLINE Piece get(uint32_t plane, uint32_t first) const {

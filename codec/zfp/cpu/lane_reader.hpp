@@ -57,8 +57,8 @@ class LaneReader {
         limit_(limit),
         lowest_plane_(kWidth - count),
         in_(in),
-        rows_(rows + block * kCells / kWidth * kWidth),
-        shift_(block * kCells % kWidth) {}
+        rows_(rows + Planes::first_row(block)),
+        shift_(Planes::first_bit(block)) {}
 
   // Returns where the planes end.
   H5WARP_INLINE Vector read() {
@@ -73,8 +73,9 @@ class LaneReader {
   }
 
  private:
-  static constexpr uint32_t kWidth = kBitsOf<UInt>;
-  static constexpr uint32_t kCells = kBlockCells<Rank>;
+  using Planes = BlockPlanes<UInt, Rank, target::Lanes<UInt>::kCount>;
+  static constexpr uint32_t kWidth = Planes::kWidth;
+  static constexpr uint32_t kCells = Planes::kCells;
   static constexpr uint32_t kSpan = kWidth == 32 ? 31 : 56;
 
   // 1 or 0 in each lane.
