@@ -14,7 +14,7 @@ TEST_P(Index, WorksWithEveryPartitionSize) {
     for (const ElementType type : {kFloat32, kFloat64}) {
       const ChunkSpec spec = spec_of(accuracy(0.01), type, shape);
       const Bytes values = make_values(random, spec, Texture::patchy);
-      const Bytes expected = decode_on_one_core(spec, encode(spec, values));
+      const Bytes expected = reference_round_trip(spec, values);
       for (uint32_t log2 = 0; log2 <= kMaxPartitionLog2; ++log2) {
         const Bytes chunk = encode(spec, values, {}, log2);
         ASSERT_EQ(header_of(chunk).codec, Codec::zfp);

@@ -12,7 +12,7 @@ struct LargeChunk {
     Random random(60);
     const ChunkSpec slab_spec = spec_of(precision(28), kFloat32, {512, 512, 4, 1, 1});
     const Bytes slab = make_values(random, slab_spec, Texture::noise);
-    expected_slab = decode_on_one_core(slab_spec, encode(slab_spec, slab));
+    expected_slab = reference_round_trip(slab_spec, slab);
     Bytes values;
     values.reserve(raw_bytes(spec));
     for (uint32_t i = 0; i < kRepeats; ++i) values.insert(values.end(), slab.begin(), slab.end());
