@@ -69,6 +69,12 @@ def replace_chunk(path, chunk):
         file["data"].id.write_direct_chunk((0,) * file["data"].ndim, bytes(chunk))
 
 
+def flipped(chunk, offset, bits=1):
+    damaged = bytearray(chunk)
+    damaged[offset] ^= bits
+    return damaged
+
+
 def user_words(path, name="data"):
     """Fails unless h5warp is the dataset's first filter, and was applied to its first chunk."""
     with h5py.File(path) as file:

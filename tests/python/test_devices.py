@@ -9,6 +9,7 @@ from helpers import (
     assert_same_bits,
     double,
     field,
+    flipped,
     read,
     replace_chunk,
     run,
@@ -146,9 +147,7 @@ class TestWithGpu:
 
     def test_damage_is_an_error(self, path):
         write(path, field(), accuracy())
-        chunk = bytearray(stored_chunk(path))
-        chunk[9000] ^= 1
-        replace_chunk(path, chunk)
+        replace_chunk(path, flipped(stored_chunk(path), 9000))
         result = run_python(READ, path, check=False, H5WARP_DEVICE="cuda:0")
         assert result.returncode == 1
         assert "damaged chunk: its data fails the checksum" in result.stderr

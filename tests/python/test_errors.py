@@ -9,6 +9,7 @@ from helpers import (
     assert_in_bound,
     double,
     field,
+    flipped,
     read,
     replace_chunk,
     round_trip,
@@ -69,9 +70,7 @@ def test_a_flipped_byte_or_a_cut_is_reported(path, capfd, words):
     write(path, field(), words)
     intact = stored_chunk(path)
     for offset in np.random.default_rng(5).integers(len(intact), size=50):
-        flipped = bytearray(intact)
-        flipped[offset] ^= 0x10
-        assert_read_fails(path, flipped, capfd, "h5warp: damaged chunk")
+        assert_read_fails(path, flipped(intact, offset, 0x10), capfd, "h5warp: damaged chunk")
     for size in (1, 76, len(intact) // 2, len(intact) - 1):
         assert_read_fails(path, intact[:size], capfd, "h5warp: damaged chunk")
 

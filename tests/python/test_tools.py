@@ -9,6 +9,7 @@ from helpers import (
     assert_same_bits,
     datasets,
     field,
+    flipped,
     read,
     repack_filter,
     replace_chunk,
@@ -78,9 +79,7 @@ def test_h5repack_hides_a_refusal_so_we_print_it(path, plain):
 
 def test_h5dump_fails_on_damage(path):
     write(path, field(), accuracy())
-    chunk = bytearray(stored_chunk(path))
-    chunk[5000] ^= 1
-    replace_chunk(path, chunk)
+    replace_chunk(path, flipped(stored_chunk(path), 5000))
     result = run("h5dump", "-d", "data", path, check=False)
     assert result.returncode != 0
     assert "h5warp: damaged chunk" in result.stderr
