@@ -1,12 +1,13 @@
 add_library(h5warp_codec STATIC
-  settings.cpp size_bounds.cpp spec.cpp
+  cpu_codec.cpp element.cpp plan.cpp settings.cpp size_bounds.cpp spec.cpp
   chunk/checksums.cpp chunk/partitions.cpp
+  lattice/plan.cpp lattice/tiling.cpp
   simd/isa.cpp
-  zfp/plan.cpp zfp/cpu/cpu_codec.cpp)
+  zfp/plan.cpp)
 
 # The same source for each instruction set. simd/isa.cpp checks for these features at run time.
 function(add_isa name)
-  add_library(h5warp_${name} OBJECT zfp/cpu/cpu_target.cpp)
+  add_library(h5warp_${name} OBJECT lattice/cpu/cpu_target.cpp zfp/cpu/cpu_target.cpp)
   target_compile_definitions(h5warp_${name} PRIVATE H5WARP_ISA=${name})
   target_compile_options(h5warp_${name} PRIVATE ${ARGN})
   target_sources(h5warp_codec PRIVATE $<TARGET_OBJECTS:h5warp_${name}>)

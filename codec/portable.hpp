@@ -99,6 +99,15 @@ H5WARP_INLINE uint32_t lowest_one(Word word) {
 #endif
 }
 
+// std::bit_width, always inlined.
+H5WARP_INLINE uint32_t bit_length(uint64_t word) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(word));
+#else
+  return word == 0 ? 0 : 64 - __builtin_clzll(word);
+#endif
+}
+
 template <class Word>
 H5WARP_INLINE Word swap_bytes(Word word) {
   if constexpr (sizeof(Word) == 8) {

@@ -21,6 +21,12 @@ struct DecodeRequest {
   Region region;
 };
 
+// The index's units from `begin` up to `end` include all that touch a box.
+struct UnitRange {
+  uint32_t begin;
+  uint32_t end;
+};
+
 // The box with its elements side by side at `data`, fastest axis first.
 inline Region packed_region(std::byte* data, uint32_t element_size, const Shape& begin, const Shape& end) {
   Region region{.data = data, .strides = {}, .begin = begin, .end = end};

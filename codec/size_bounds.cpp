@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codec/zfp/plan.hpp"
+#include "codec/plan.hpp"
 
 namespace h5warp {
 namespace {
@@ -22,9 +22,10 @@ uint64_t most_zfp_words(const zfp::Plan& plan, uint32_t partition_log2) {
 
 }  // namespace
 
-SizeBounds size_bounds(const ChunkSpec& spec, uint32_t partition_log2) {
+SizeBounds size_bounds(const ChunkSpec& spec, std::optional<uint32_t> partition_log2) {
+  const uint32_t log2 = partition_log2.value_or(default_partition_log2(spec.mode));
   const uint64_t verbatim = verbatim_words(spec);
-  const uint64_t coded = is_zfp(spec.mode) ? most_zfp_words(zfp::make_plan(spec), partition_log2) : verbatim;
+  const uint64_t coded = is_zfp(spec.mode) ? most_zfp_words(zfp::make_plan(spec), log2) : verbatim;
   return {.unpatched = stored_bytes(std::min(coded, verbatim)), .any = stored_bytes(verbatim)};
 }
 

@@ -10,6 +10,6 @@ struct SizeBounds {
   uint64_t any;
 };
 
-SizeBounds size_bounds(const ChunkSpec& spec, uint32_t partition_log2 = kDefaultPartitionLog2);
+SizeBounds size_bounds(const ChunkSpec& spec, std::optional<uint32_t> partition_log2 = std::nullopt);
 
 }  // namespace h5warp

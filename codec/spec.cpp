@@ -1,12 +1,10 @@
 #include "codec/spec.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 #include <string>
 
 #include "codec/error.hpp"
-#include "codec/float_environment.hpp"
 
 namespace h5warp {
 namespace {
@@ -20,23 +18,21 @@ uint64_t checked_product(uint64_t product, uint64_t factor) {
   return product * factor;
 }
 
-Mode mode_in_effect(const Settings& settings, ElementType type) {
-  const bool zfp_type = (type.kind == Kind::ieee_float || type.kind == Kind::signed_integer) &&
-                        (type.size == 4 || type.size == 8);
-  if (!is_zfp(settings.mode) || !zfp_type) return Mode::lossless;
+Mode zfp_mode_in_effect(const Settings& settings, ElementType type) {
+  if ((type.kind != Kind::ieee_float && type.kind != Kind::signed_integer) || type.parts != 1 ||
+      type.size < 4)
+    return Mode::lossless;
   return type.kind == Kind::ieee_float || settings.changes_integers ? settings.mode : Mode::zfp_reversible;
 }
 
-// The bits of the element nearest to `value`, unless it lies outside an integer type's range.
-std::optional<uint64_t> round_to_type(double value, ElementType type) {
-  const DefaultFloatEnvironment environment;
-  if (type.kind == Kind::ieee_float) {
-    return type.size == 4 ? bit_cast<uint32_t>(static_cast<float>(value)) : bit_cast<uint64_t>(value);
-  }
-  const double nearest = std::nearbyint(value);
-  const double limit = std::ldexp(1.0, static_cast<int>(8 * type.size - 1));
-  if (std::isnan(nearest) || nearest < -limit || nearest >= limit) return std::nullopt;
-  return low_bits_or_all(static_cast<uint64_t>(static_cast<int64_t>(nearest)), 8 * type.size);
+Mode mode_in_effect(const Settings& settings, ElementType type) {
+  if (is_zfp(settings.mode)) return zfp_mode_in_effect(settings, type);
+  const auto& words = settings.parameters;
+  const bool suits = settings.mode == Mode::keep_bits
+                         ? is_float(type.kind) && words[0] < mantissa_bits(type)
+                         : is_float(type.kind) || (is_integer(type.kind) && settings.changes_integers &&
+                                                   double_from_words(words[0], words[1]) >= 1);
+  return suits ? settings.mode : Mode::lossless;
 }
 
 }  // namespace
@@ -53,7 +49,8 @@ Shape fold_shape(std::span<const uint64_t> dims) {
 }
 
 ChunkSpec make_spec(const Settings& settings, ElementType type, const Shape& shape,
-                    std::optional<uint64_t> fill) {
+                    std::optional<uint64_t> fill, uint64_t imaginary_fill) {
+  if (!is_valid(type)) throw Error("the element type's kind, size and parts do not fit together");
   uint64_t bytes = checked_product(1, type.size);
   for (const uint32_t length : shape) bytes = checked_product(bytes, length);
   if (!std::ranges::is_partitioned(shape, [](uint32_t length) { return length > 1; })) {
@@ -65,6 +62,7 @@ ChunkSpec make_spec(const Settings& settings, ElementType type, const Shape& sha
   spec.big_endian = type.big_endian ? 1 : 0;
   spec.mode = mode_in_effect(settings, type);
   spec.element_size = type.size;
+  spec.parts = type.parts;
   spec.shape = shape;
   if (!is_lossy(spec.mode)) return spec;
 
@@ -73,6 +71,7 @@ ChunkSpec make_spec(const Settings& settings, ElementType type, const Shape& sha
     spec.kept_values |= ChunkSpec::kHasFill;
     spec.fill = split_words(fill.value_or(0));
   }
+  spec.imaginary_fill = split_words(imaginary_fill);
   if (const auto keep = settings.keep ? round_to_type(*settings.keep, type) : std::nullopt) {
     spec.kept_values |= ChunkSpec::kHasKeep;
     spec.keep = split_words(*keep);

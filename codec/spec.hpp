@@ -5,25 +5,10 @@
 #include <optional>
 #include <span>
 
+#include "codec/element.hpp"
 #include "codec/settings.hpp"
 
 namespace h5warp {
-
-enum class Kind : uint8_t {
-  opaque = 0,    // Any other type of fixed size.
-  variable = 1,  // The bytes of a chunk whose size the dataset does not fix.
-  unsigned_integer = 2,
-  signed_integer = 3,
-  ieee_float = 4,
-};
-
-struct ElementType {
-  Kind kind = Kind::opaque;
-  uint32_t size = 1;
-  bool big_endian = false;
-
-  bool operator==(const ElementType&) const = default;
-};
 
 // Four axes for the codec, and one that counts a batch of such arrays.
 constexpr int kAxes = 5;
@@ -47,14 +32,19 @@ struct ChunkSpec {
   Mode mode;  // The mode in effect, which is lossless where the user's does not suit the type.
   uint8_t kept_values;
   uint32_t element_size;
+  uint32_t parts;
   Shape shape;
   std::array<uint32_t, 4> parameters;
-  WordPair fill;  // An element's bits.
+  WordPair fill;  // A part's bits.
+  WordPair imaginary_fill;
   WordPair keep;
 
+  [[nodiscard]] ElementType type() const {
+    return {.kind = kind, .size = element_size, .big_endian = big_endian != 0, .parts = parts};
+  }
   bool operator==(const ChunkSpec&) const = default;
 };
-static_assert(sizeof(ChunkSpec) == 60 && std::has_unique_object_representations_v<ChunkSpec>);
+static_assert(sizeof(ChunkSpec) == 72 && std::has_unique_object_representations_v<ChunkSpec>);
 
 // The size of a decoded chunk.
 H5WARP_INLINE uint64_t raw_bytes(const ChunkSpec& spec) {
@@ -64,9 +54,10 @@ H5WARP_INLINE uint64_t raw_bytes(const ChunkSpec& spec) {
   return bytes;
 }
 
-// `fill` holds the bits of the dataset's fill value. Throws if the chunk is empty or too large.
+// `fill` and `imaginary_fill` hold the bits of the dataset's fill value. Throws if the chunk is empty or too
+// large.
 ChunkSpec make_spec(const Settings& settings, ElementType type, const Shape& shape,
-                    std::optional<uint64_t> fill = std::nullopt);
+                    std::optional<uint64_t> fill = std::nullopt, uint64_t imaginary_fill = 0);
 
 // For data about which only its size is known.
 ChunkSpec make_variable_spec(uint64_t bytes);

@@ -7,9 +7,8 @@
 
 #include "codec/chunk/checksums.hpp"
 #include "codec/chunk/verbatim.hpp"
+#include "codec/cpu_codec.hpp"
 #include "codec/error.hpp"
-#include "codec/float_environment.hpp"
-#include "codec/zfp/cpu/cpu_codec.hpp"
 #include "direct/requests.hpp"
 #include "direct/runs.hpp"
 #include "direct/thread_pool.hpp"
@@ -21,7 +20,7 @@ namespace {
 // piece waits for another's checksums.
 class Pieces {
  public:
-  Pieces(const ChunkSpec& spec, const zfp::Plan& plan, const Chunk& chunk, const Region& region, Isa isa)
+  Pieces(const ChunkSpec& spec, const Plan& plan, const Chunk& chunk, const Region& region, Isa isa)
       : spec_(spec), plan_(plan), chunk_(chunk), region_(region), isa_(isa) {
     const uint64_t bytes = element_count(region) * spec.element_size;
     whole_ = bytes == raw_bytes(spec);
@@ -30,10 +29,10 @@ class Pieces {
       count_ = divide_up(bytes, tuning::kCopyBytes);
       return;
     }
-    const zfp::UnitRange touched = zfp::units_around(plan.grid, region);
+    const UnitRange touched = units_around(plan, region);
     const uint32_t log2 = chunk.partition_log2;
     units_ = {.begin = touched.begin >> log2 << log2,
-              .end = std::min(partition_count(touched.end, log2) << log2, plan.grid.units)};
+              .end = std::min(partition_count(touched.end, log2) << log2, plan.coded.units)};
     count_ = divide_up(units_.end - units_.begin, units_per_run(plan, log2));
   }
 
@@ -79,24 +78,21 @@ class Pieces {
     std::array<UnitSpan, kMaxRunUnits> storage;
     const std::span spans(storage.data(), end - first);
     WordRange words{};
-    const bool located = locate_run(chunk_, plan_.grid.units, first, spans, words);
+    const bool located = locate_run(chunk_, plan_.coded.units, first, spans, words);
     if (!verify(words.begin, words.end)) return Fault::body_checksum;
     if (!located) return Fault::index;
 
-    const DefaultFloatEnvironment environment;
-    const std::byte* stream = chunk_.body + size_t{4} * words.begin;
-    return zfp::cpu_codec(isa_).decode(plan_, stream, words.end - words.begin, first, spans, region_)
-               ? Fault::none
-               : Fault::payload;
+    const WordReader stream{chunk_.body + size_t{4} * words.begin, words.end - words.begin};
+    return decode_units(plan_, isa_, stream, first, spans, region_) ? Fault::none : Fault::payload;
   }
 
   const ChunkSpec& spec_;
-  const zfp::Plan& plan_;
+  const Plan& plan_;
   Chunk chunk_;
   const Region& region_;
   Isa isa_;
   bool whole_;
-  zfp::UnitRange units_{};
+  UnitRange units_{};
   uint32_t count_ = 0;
 };
 
@@ -110,7 +106,7 @@ void lower(std::atomic<Verdict>& verdict, Verdict candidate) {
 void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> requests,
                    const CpuOptions& options) {
   check_requests(spec, requests);
-  const zfp::Plan plan = zfp::make_plan(spec);
+  const Plan plan = make_plan(spec);
   std::atomic<Verdict> verdict = kIntact;
 
   std::vector<Pieces> opened;
@@ -118,7 +114,7 @@ void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> request
   size_t pieces = 0;
   for (const DecodeRequest& request : requests) {
     Chunk chunk{};
-    if (const Fault fault = open_chunk(request.chunk, request.chunk_size, spec, plan.grid.units, chunk);
+    if (const Fault fault = open_chunk(request.chunk, request.chunk_size, spec, plan.coded, chunk);
         fault != Fault::none) {
       verdict = make_verdict(opened.size(), fault);
       break;

@@ -7,9 +7,8 @@
 #include <string>
 
 #include "codec/chunk/checksums.hpp"
+#include "codec/cpu_codec.hpp"
 #include "codec/error.hpp"
-#include "codec/float_environment.hpp"
-#include "codec/zfp/cpu/cpu_codec.hpp"
 #include "direct/runs.hpp"
 #include "direct/thread_pool.hpp"
 
@@ -19,13 +18,13 @@ namespace {
 // A run's units one after another, before they are packed into partitions.
 class RunStream {
  public:
-  RunStream(const zfp::Plan& plan, const Region& source, uint32_t first_unit, uint32_t run_units, Isa isa)
+  RunStream(const Plan& plan, const Region& source, uint32_t first_unit, uint32_t run_units, Isa isa)
       : plan_(plan),
-        codec_(zfp::cpu_codec(isa)),
+        isa_(isa),
         first_unit_(first_unit),
-        lengths_(std::min(run_units, plan.grid.units - first_unit)),
-        stream_(std::make_unique_for_overwrite<std::byte[]>(zfp::stream_capacity(plan, lengths_.size()))) {
-    codec_.encode(plan, source, first_unit, lengths_, stream_.get());
+        lengths_(std::min(run_units, plan.coded.units - first_unit)),
+        stream_(std::make_unique_for_overwrite<std::byte[]>(stream_capacity(plan, lengths_.size()))) {
+    encode_units(plan, isa, source, first_unit, lengths_, stream_.get());
   }
 
   [[nodiscard]] PackedRun pack(uint32_t partition_log2) const {
@@ -40,15 +39,14 @@ class RunStream {
       spans.push_back({.begin = bit, .end = bit + length.bits, .flagged = length.flagged});
       bit += length.bits;
     }
-    if (!codec_.decode(plan_, stream_.get(), divide_up(bit, 32), first_unit_, spans, region)) {
-      throw Error("internal error: the zfp encoder's output does not decode");
+    if (!decode_units(plan_, isa_, {stream_.get(), divide_up(bit, 32)}, first_unit_, spans, region)) {
+      throw Error("internal error: the encoder's output does not decode");
     }
   }
 
  private:
-  const DefaultFloatEnvironment environment_;
-  const zfp::Plan& plan_;
-  const zfp::CpuCodec codec_;
+  const Plan& plan_;
+  Isa isa_;
   uint32_t first_unit_;
   std::vector<UnitLength> lengths_;
   std::unique_ptr<std::byte[]> stream_;
@@ -62,19 +60,19 @@ Region source_region(const ChunkSpec& spec, std::span<const std::byte> values) {
 }  // namespace
 
 EncodedChunk::EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> values,
-                           const CpuOptions& options, uint32_t partition_log2)
+                           const CpuOptions& options, std::optional<uint32_t> partition_log2)
     : spec_(spec),
-      plan_(zfp::make_plan(spec)),
+      plan_(make_plan(spec)),
       values_(values),
       options_(options),
-      partition_log2_(partition_log2) {
+      partition_log2_(partition_log2.value_or(default_partition_log2(spec.mode))) {
   if (values.size() != raw_bytes(spec)) {
     throw Error("a chunk has " + std::to_string(values.size()) + " bytes, but its type and shape make " +
                 std::to_string(raw_bytes(spec)));
   }
-  if (partition_log2 > kMaxPartitionLog2)
+  if (partition_log2_ > kMaxPartitionLog2)
     throw Error("a partition may hold at most " + std::to_string(1U << kMaxPartitionLog2) + " units");
-  if (!is_zfp(spec.mode) || !encode_runs()) {
+  if (plan_.coded.codec == Codec::verbatim || !encode_runs()) {
     runs_.clear();
     header_ = make_header(spec, Codec::verbatim, 0, verbatim_words(spec));
   }
@@ -83,9 +81,9 @@ EncodedChunk::EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> val
 // Returns false, as soon as that is clear, if the chunk would be larger than its values.
 bool EncodedChunk::encode_runs() {
   run_units_ = units_per_run(plan_, partition_log2_);
-  run_count_ = divide_up(plan_.grid.units, run_units_);
+  run_count_ = divide_up(plan_.coded.units, run_units_);
   runs_.resize(run_count_);
-  const uint32_t entry_words = kEntryWords * partition_count(plan_.grid.units, partition_log2_);
+  const uint32_t entry_words = kEntryWords * partition_count(plan_.coded.units, partition_log2_);
   const uint32_t most_words = verbatim_words(spec_);
   const Region source = source_region(spec_, values_);
 
@@ -100,7 +98,7 @@ bool EncodedChunk::encode_runs() {
   uint32_t offset = entry_words;
   run_offsets_.reserve(run_count_);
   for (const PackedRun& run : runs_) run_offsets_.push_back(std::exchange(offset, offset + run.words.size()));
-  header_ = make_header(spec_, Codec::zfp, partition_log2_, words);
+  header_ = make_header(spec_, plan_.coded.codec, partition_log2_, words);
   return true;
 }
 

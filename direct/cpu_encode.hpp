@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "codec/chunk/partitions.hpp"
-#include "codec/zfp/plan.hpp"
+#include "codec/plan.hpp"
 #include "direct/cpu_options.hpp"
 
 namespace h5warp {
@@ -14,7 +14,7 @@ class EncodedChunk {
  public:
   // `values` is the whole chunk, and must last until `write`.
   EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> values, const CpuOptions& options,
-               uint32_t partition_log2 = kDefaultPartitionLog2);
+               std::optional<uint32_t> partition_log2 = std::nullopt);
 
   [[nodiscard]] Codec codec() const { return header_.codec; }
   [[nodiscard]] size_t size() const { return stored_bytes(header_.body_words); }
@@ -28,7 +28,7 @@ class EncodedChunk {
   void write_verbatim(std::byte* body) const;
 
   ChunkSpec spec_;
-  zfp::Plan plan_;
+  Plan plan_;
   std::span<const std::byte> values_;
   CpuOptions options_;
   uint32_t partition_log2_;

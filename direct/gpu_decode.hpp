@@ -28,7 +28,7 @@ enum class Memory : uint8_t { host, device };
 struct GpuOptions {
   int device = 0;
   Memory chunks = Memory::host;        // On the device they must be aligned to 4 bytes.
-  Memory destinations = Memory::host;  // On the device they must be aligned to the element.
+  Memory destinations = Memory::host;  // On the device they must be aligned to the element's parts.
   std::optional<CUstream_st*> stream;  // Without one, the work waits for nothing else on the device.
 };
 

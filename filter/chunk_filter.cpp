@@ -34,6 +34,15 @@ FilterBuffer replace(const hdf5::Library& library, FilterBuffer input, size_t si
   return {.data = output, .size = size, .capacity = size};
 }
 
+const char* describe(Codec codec) {
+  switch (codec) {
+    case Codec::zfp: return "with zfp";
+    case Codec::lattice: return "with the lattice";
+    case Codec::verbatim: break;
+  }
+  return "verbatim";
+}
+
 void require(Fault fault) {
   if (fault != Fault::none) throw DamagedChunk(fault, 0);
 }
@@ -56,9 +65,8 @@ FilterBuffer encode_buffer(const hdf5::Library& library, std::span<const uint32_
   const EncodedChunk chunk(stored ? stored->spec() : make_variable_spec(input.size), {input.data, input.size},
                            options);
   if (is_logging()) {
-    print_line("encoded " + std::to_string(input.size) + " bytes as " + std::to_string(chunk.size()) +
-               (chunk.codec() == Codec::verbatim ? ", verbatim, on " : ", with zfp, on ") +
-               describe(options));
+    print_line("encoded " + std::to_string(input.size) + " bytes as " + std::to_string(chunk.size()) + ", " +
+               describe(chunk.codec()) + ", on " + describe(options));
   }
   if (chunk.codec() == Codec::verbatim || chunk.size() > input.capacity) {
     return replace(library, input, chunk.size(), [&](std::byte* output) { chunk.write(output); });
@@ -72,7 +80,7 @@ FilterBuffer decode_buffer(const hdf5::Library& library, std::span<const uint32_
   const auto stored = hdf5::FilterWords::from_stored(words);
   const ChunkSpec spec = stored ? stored->spec() : variable_spec_of(input);
   Chunk before_allocating{};
-  require(open_chunk(input.data, input.size, spec, zfp::make_plan(spec).grid.units, before_allocating));
+  require(open_chunk(input.data, input.size, spec, make_plan(spec).coded, before_allocating));
   return replace(library, input, raw_bytes(spec),
                  [&](std::byte* output) { decode_chunk(spec, {input.data, input.size}, output); });
 }

@@ -23,7 +23,8 @@ struct Stored {
   uint32_t element_size;
   Shape shape;
   WordPair fill;
-  std::array<uint32_t, 3> reserved;
+  WordPair imaginary_fill;
+  uint32_t parts;
 };
 static_assert(sizeof(Stored) == 4 * kStoredWords && std::has_unique_object_representations_v<Stored>);
 
@@ -40,10 +41,14 @@ std::optional<FilterWords> FilterWords::from_stored(std::span<const uint32_t> wo
   FilterWords result;
   result.user.assign(stored.user.begin(),
                      stored.user.begin() + std::min<size_t>(stored.user_count, kMaxUserWords));
-  result.type = {.kind = stored.kind, .size = stored.element_size, .big_endian = stored.big_endian != 0};
+  result.type = {.kind = stored.kind,
+                 .size = stored.element_size,
+                 .big_endian = stored.big_endian != 0,
+                 .parts = stored.parts};
   result.shape = stored.shape;
   if (stored.has_fill) result.fill = join_words(stored.fill[0], stored.fill[1]);
-  if (!std::ranges::equal(result.to_stored(), words))
+  result.imaginary_fill = join_words(stored.imaginary_fill[0], stored.imaginary_fill[1]);
+  if (!is_valid(result.type) || !std::ranges::equal(result.to_stored(), words))
     throw Error("the dataset's filter parameters are damaged");
   return result;
 }
@@ -60,6 +65,8 @@ std::array<uint32_t, kStoredWords> FilterWords::to_stored() const {
   stored.element_size = type.size;
   stored.shape = shape;
   stored.fill = split_words(fill.value_or(0));
+  stored.imaginary_fill = split_words(imaginary_fill);
+  stored.parts = type.parts;
   return std::bit_cast<std::array<uint32_t, kStoredWords>>(stored);
 }
 

@@ -20,6 +20,7 @@ struct FilterWords {
   ElementType type;
   Shape shape{};
   std::optional<uint64_t> fill;
+  uint64_t imaginary_fill = 0;
 
   // Gives nothing for words that are only the user's. Throws if they are damaged, or of a newer version.
   static std::optional<FilterWords> from_stored(std::span<const uint32_t> words);
@@ -28,7 +29,9 @@ struct FilterWords {
   [[nodiscard]] std::array<uint32_t, kStoredWords> to_stored() const;
 
   // Throws if the settings are bad.
-  [[nodiscard]] ChunkSpec spec() const { return make_spec(parse_settings(user), type, shape, fill); }
+  [[nodiscard]] ChunkSpec spec() const {
+    return make_spec(parse_settings(user), type, shape, fill, imaginary_fill);
+  }
 };
 
 }  // namespace h5warp::hdf5

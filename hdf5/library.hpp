@@ -16,14 +16,20 @@ namespace h5warp::hdf5 {
   X(H5Pget_filter2)              \
   X(H5Pget_nfilters)             \
   X(H5Pmodify_filter)            \
+  X(H5Tclose)                    \
   X(H5Tget_class)                \
   X(H5Tget_ebias)                \
   X(H5Tget_fields)               \
+  X(H5Tget_member_name)          \
+  X(H5Tget_member_offset)        \
+  X(H5Tget_member_type)          \
+  X(H5Tget_nmembers)             \
   X(H5Tget_norm)                 \
   X(H5Tget_order)                \
   X(H5Tget_precision)            \
   X(H5Tget_sign)                 \
-  X(H5Tget_size)
+  X(H5Tget_size)                 \
+  X(H5Tget_super)
 
 class Library {
  public:

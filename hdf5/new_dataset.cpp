@@ -5,7 +5,7 @@
 #include <string>
 
 #include "codec/error.hpp"
-#include "codec/zfp/plan.hpp"
+#include "codec/plan.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
 
@@ -61,15 +61,20 @@ Shape chunk_shape(const Library& library, hid_t properties) {
   return fold_shape(std::vector<uint64_t>(dims.begin(), dims.begin() + rank));
 }
 
-std::optional<uint64_t> declared_fill(const Library& library, hid_t properties, hid_t type,
-                                      ElementType element) {
-  if (element.kind == Kind::opaque) return std::nullopt;
+void read_fill(const Library& library, hid_t properties, hid_t type, FilterWords& words) {
+  if (words.type.kind == Kind::opaque) return;
   H5D_fill_value_t status{};
   check(library.H5Pfill_value_defined(properties, &status), "reading the fill value");
-  if (status != H5D_FILL_VALUE_USER_DEFINED) return std::nullopt;
-  uint64_t bits = 0;
-  check(library.H5Pget_fill_value(properties, type, &bits), "reading the fill value");
-  return element.big_endian ? swap_bytes(bits) >> (64 - 8 * element.size) : bits;
+  if (status != H5D_FILL_VALUE_USER_DEFINED) return;
+  std::array<std::byte, 16> element{};
+  check(library.H5Pget_fill_value(properties, type, element.data()), "reading the fill value");
+  const auto part = [&, size = size_t{words.type.part_size()}](size_t number) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &element[number * size], size);
+    return words.type.big_endian ? swap_bytes(bits) >> (64 - 8 * size) : bits;
+  };
+  words.fill = part(0);
+  words.imaginary_fill = part(1);
 }
 
 }  // namespace
@@ -83,11 +88,14 @@ void prepare_dataset(const Library& library, hid_t properties, hid_t type) {
   words.user = copied ? copied->user : entry.words;
   words.type = element_type_of(library, type);
   words.shape = chunk_shape(library, properties);
-  words.fill = declared_fill(library, properties, type, words.type);
+  read_fill(library, properties, type, words);
   // nccopy drops the fill value from the property list, but the data is still full of it.
-  if (!words.fill && copied && copied->type == words.type) words.fill = copied->fill;
+  if (!words.fill && copied && copied->type == words.type) {
+    words.fill = copied->fill;
+    words.imaginary_fill = copied->imaginary_fill;
+  }
 
-  zfp::make_plan(words.spec());  // Throws now what would otherwise fail the first write.
+  make_plan(words.spec());  // Throws now what would otherwise fail the first write.
   const auto stored = words.to_stored();
   check(library.H5Pmodify_filter(properties, kFilterId, entry.flags, stored.size(), stored.data()),
         "storing the filter's parameters");

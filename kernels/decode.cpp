@@ -6,30 +6,32 @@
 
 namespace h5warp::kernels {
 
-BatchExtent measure_batch(const ChunkSpec& spec, const zfp::Plan& plan,
-                          std::span<const DecodeRequest> requests) {
+BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<const DecodeRequest> requests) {
   const uint64_t verbatim_size = stored_bytes(verbatim_words(spec));
   BatchExtent extent{};
   for (const DecodeRequest& request : requests) {
     extent.segments =
         std::max(extent.segments, segment_count(std::min(request.chunk_size, verbatim_size) / 4));
     extent.may_be_verbatim |= request.chunk_size == verbatim_size;
-    if (plan.grid.units == 0 || element_count(request.region) == 0) continue;
-    const zfp::UnitRange units = zfp::units_around(plan.grid, request.region);
-    extent.unit_warps = std::max(extent.unit_warps, divide_up(units.end - first_warp_unit(units), kWarpSize));
+    if (plan.coded.units == 0 || element_count(request.region) == 0) continue;
+    const UnitRange units = units_around(plan, request.region);
+    const uint32_t tasks = plan.coded.codec == Codec::zfp
+                               ? divide_up(units.end - first_warp_unit(units), kWarpSize)
+                               : units.end - units.begin;
+    extent.unit_tasks = std::max(extent.unit_tasks, tasks);
   }
   return extent;
 }
 
-cudaError_t decode_batch(const ChunkSpec& spec, const zfp::Plan& plan, const Batch& batch,
-                         const Launch& launch) {
+cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch) {
   if (batch.count == 0) return cudaSuccess;
-  cudaError_t status = open_requests(spec, plan.grid, batch, launch);
+  cudaError_t status = open_requests(spec, plan, batch, launch);
   if (status == cudaSuccess && launch.verify && batch.extent.segments != 0)
     status = verify_checksums(batch, launch);
   if (status == cudaSuccess && batch.extent.may_be_verbatim) status = copy_verbatim(spec, batch, launch);
-  if (status == cudaSuccess && batch.extent.unit_warps != 0) status = decode_zfp(plan, batch, launch);
-  return status;
+  if (status != cudaSuccess || batch.extent.unit_tasks == 0) return status;
+  return plan.coded.codec == Codec::zfp ? decode_zfp(plan.zfp, batch, launch)
+                                        : decode_lattice(plan.lattice, batch, launch);
 }
 
 }  // namespace h5warp::kernels

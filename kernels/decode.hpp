@@ -5,29 +5,27 @@
 
 #include <span>
 
-#include "codec/chunk/container.hpp"
-#include "codec/zfp/plan.hpp"
+#include "codec/plan.hpp"
 
 namespace h5warp::kernels {
 
 // What the first kernel learns about a request, for the others. A damaged chunk has no body and no units.
 struct OpenRequest {
   Chunk chunk;
-  zfp::UnitRange units;
+  UnitRange units;
 };
 
 // The most work that any one request has. It sizes the grids, since the host cannot read the chunks.
 struct BatchExtent {
   uint32_t segments;
-  uint32_t unit_warps;
+  uint32_t unit_tasks;  // Warps for zfp, and thread blocks for the lattice.
   bool may_be_verbatim;
 };
 
 // `requests` is the host's copy.
-BatchExtent measure_batch(const ChunkSpec& spec, const zfp::Plan& plan,
-                          std::span<const DecodeRequest> requests);
+BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<const DecodeRequest> requests);
 
-// Chunks are aligned to 4 bytes. For zfp, destinations and strides are aligned to the element.
+// Chunks are aligned to 4 bytes. Destinations and strides are aligned to the element's parts.
 struct Batch {
   const DecodeRequest* requests;
   OpenRequest* opened;  // Scratch, one for each request.
@@ -43,7 +41,6 @@ struct Launch {
 };
 
 // At most four kernels, ordered on the stream. Nothing is allocated or waited for.
-cudaError_t decode_batch(const ChunkSpec& spec, const zfp::Plan& plan, const Batch& batch,
-                         const Launch& launch);
+cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch);
 
 }  // namespace h5warp::kernels

@@ -24,12 +24,7 @@ __device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t 
   const bool exists = open && unit < units;
   const UnitLength length = exists ? partition.length(chunk, member) : UnitLength{};
 
-  uint32_t end = length.bits;
-#pragma unroll
-  for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
-    const uint32_t below = __shfl_up_sync(kAllLanes, end, distance);
-    if (member % kWarpSize >= distance) end += below;
-  }
+  uint32_t end = warp_prefix_sum(length.bits, member % kWarpSize);
 
   // In a partition larger than a warp, each warp adds up the lengths before its own. That costs less than
   // waiting for the others, and they need not be in the same thread block.

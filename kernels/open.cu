@@ -6,17 +6,17 @@ namespace h5warp::kernels {
 namespace {
 
 __global__ void open_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec,
-                            const __grid_constant__ zfp::Grid grid, Batch batch) {
+                            const __grid_constant__ Plan plan, Batch batch) {
   tasks.take([&](uint64_t group, uint32_t) {
     const uint64_t number = group * kWarpSize + lane_id();
     if (number >= batch.count) return;
     const DecodeRequest& request = batch.requests[number];
     OpenRequest opened{};
-    if (const Fault fault = open_chunk(request.chunk, request.chunk_size, spec, grid.units, opened.chunk);
+    if (const Fault fault = open_chunk(request.chunk, request.chunk_size, spec, plan.coded, opened.chunk);
         fault != Fault::none) {
       report(batch, number, fault);
-    } else if (opened.chunk.codec == Codec::zfp && element_count(request.region) != 0) {
-      opened.units = zfp::units_around(grid, request.region);
+    } else if (opened.chunk.codec != Codec::verbatim && element_count(request.region) != 0) {
+      opened.units = units_around(plan, request.region);
     }
     batch.opened[number] = opened;
   });
@@ -24,11 +24,10 @@ __global__ void open_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec,
 
 }  // namespace
 
-cudaError_t open_requests(const ChunkSpec& spec, const zfp::Grid& grid, const Batch& batch,
-                          const Launch& launch) {
+cudaError_t open_requests(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch) {
   const TaskShape shape{
       .requests = divide_up(batch.count, kWarpSize), .parts = 1, .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(open_kernel, shape, launch, spec, grid, batch);
+  return launch_tasks(open_kernel, shape, launch, spec, plan, batch);
 }
 
 }  // namespace h5warp::kernels

@@ -1,4 +1,4 @@
-// Every kernel here gives each warp one task, and no warp waits for another.
+// Every kernel here gives each warp, or each thread block, one task, and none waits for another.
 #pragma once
 
 #include "codec/divisor.hpp"
@@ -10,6 +10,16 @@ constexpr uint32_t kAllLanes = ~0U;
 
 __device__ inline uint32_t lane_id() { return threadIdx.x % kWarpSize; }
 
+// The sum of this lane's value and those of the `reach` lanes before it. The whole warp calls this.
+__device__ __forceinline__ uint32_t warp_prefix_sum(uint32_t value, uint32_t reach) {
+#pragma unroll
+  for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
+    const uint32_t below = __shfl_up_sync(kAllLanes, value, distance);
+    if (reach >= distance) value += below;
+  }
+  return value;
+}
+
 // One launch's work: the same number of parts for each of some consecutive requests.
 struct Tasks {
   uint64_t first_request;
@@ -20,8 +30,17 @@ struct Tasks {
   template <class Work>
   __device__ __forceinline__ void take(Work work) const {
     // Through a shuffle, which tells the compiler that the whole warp has the same value.
-    const uint32_t task =
-        blockIdx.x * (blockDim.x / kWarpSize) + __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+    run(blockIdx.x * (blockDim.x / kWarpSize) + __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0), work);
+  }
+
+  template <class Work>
+  __device__ __forceinline__ void take_as_block(Work work) const {
+    run(blockIdx.x, work);
+  }
+
+ private:
+  template <class Work>
+  __device__ __forceinline__ void run(uint32_t task, Work work) const {
     const uint32_t request = parts.quotient(task);
     if (task < count) work(first_request + request, task - request * parts.value);
   }
@@ -35,6 +54,7 @@ struct TaskShape {
   uint64_t requests;
   uint32_t parts;
   uint32_t block_warps;
+  uint32_t task_warps = 1;
   size_t shared_bytes = 0;
 };
 
@@ -48,9 +68,9 @@ cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, 
     const auto requests = static_cast<uint32_t>(lesser(shape.requests - first, requests_at_once));
     Tasks tasks{.first_request = first, .count = requests * shape.parts, .parts = Divisor::of(shape.parts)};
     void* addresses[] = {&tasks, &arguments...};
-    status =
-        cudaLaunchKernel(reinterpret_cast<const void*>(kernel), divide_up(tasks.count, shape.block_warps),
-                         shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
+    status = cudaLaunchKernel(reinterpret_cast<const void*>(kernel),
+                              divide_up(tasks.count, shape.block_warps / shape.task_warps),
+                              shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
   }
   return status;
 }

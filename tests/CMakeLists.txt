@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 
 add_executable(h5warp_tests
-  fixtures/decoders.cpp fixtures/samples.cpp
-  codec/index_test.cpp codec/libzfp_test.cpp codec/patches_test.cpp codec/settings_test.cpp
+  fixtures/decoders.cpp fixtures/lattice_samples.cpp fixtures/samples.cpp
+  codec/index_test.cpp codec/lattice_values_test.cpp codec/libzfp_test.cpp codec/patches_test.cpp codec/settings_test.cpp
   codec/size_bounds_test.cpp
   direct/batch_test.cpp direct/damage_test.cpp direct/host_test.cpp direct/large_test.cpp)
 if(H5WARP_HAS_CUDA)

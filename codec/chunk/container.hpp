@@ -14,10 +14,15 @@ constexpr uint32_t kSegmentWords = 1024;  // Each segment of the body has one ch
 constexpr uint32_t kEntryWords = 2;       // For each partition of the index.
 constexpr uint32_t kTailWords = 4;        // End an indexed body, so that bit readers may look ahead.
 
-constexpr uint32_t kDefaultPartitionLog2 = 5;
 constexpr uint32_t kMaxPartitionLog2 = 10;
 
-enum class Codec : uint8_t { verbatim = 0, zfp = 1 };
+enum class Codec : uint8_t { verbatim = 0, zfp = 1, lattice = 2 };
+
+// What a dataset's chunks are like, unless they are verbatim.
+struct CodedForm {
+  Codec codec;
+  uint32_t units;  // Of the index.
+};
 
 struct Header {
   uint32_t magic;
@@ -29,7 +34,7 @@ struct Header {
   ChunkSpec spec;
   uint32_t checksum;
 };
-constexpr uint32_t kHeaderWords = 19;
+constexpr uint32_t kHeaderWords = 22;
 static_assert(sizeof(Header) == size_t{4} * kHeaderWords && std::has_unique_object_representations_v<Header>);
 
 H5WARP_INLINE uint32_t segment_count(uint32_t body_words) { return divide_up(body_words, kSegmentWords); }
@@ -100,23 +105,23 @@ H5WARP_INLINE bool same_spec(const ChunkSpec& a, const ChunkSpec& b) {
   return difference == 0;
 }
 
-// `units` is the number of index units in a coded chunk of this dataset, or 0 if it has no codec.
-H5WARP_INLINE bool is_consistent(const Header& header, uint32_t units) {
+H5WARP_INLINE bool is_consistent(const Header& header, CodedForm coded) {
   if (header.reserved != 0) return false;
   if (header.codec == Codec::verbatim)
     return header.partition_log2 == 0 && header.body_words == verbatim_words(header.spec);
-  return header.codec == Codec::zfp && units > 0 && header.partition_log2 <= kMaxPartitionLog2 &&
-         header.body_words >= kEntryWords * partition_count(units, header.partition_log2) + kTailWords &&
+  return header.codec == coded.codec && header.partition_log2 <= kMaxPartitionLog2 &&
+         header.body_words >=
+             kEntryWords * partition_count(coded.units, header.partition_log2) + kTailWords &&
          header.body_words <= verbatim_words(header.spec);
 }
 
 // Checks a stored chunk's header against its dataset.
-H5WARP_INLINE Fault open_chunk(const std::byte* data, uint64_t size, const ChunkSpec& spec, uint32_t units,
+H5WARP_INLINE Fault open_chunk(const std::byte* data, uint64_t size, const ChunkSpec& spec, CodedForm coded,
                                Chunk& chunk) {
   Header header{};
   if (const Fault fault = read_header(data, size, header); fault != Fault::none) return fault;
   if (!same_spec(header.spec, spec)) return Fault::other_dataset;
-  if (!is_consistent(header, units)) return Fault::header_field;
+  if (!is_consistent(header, coded)) return Fault::header_field;
   if (size != stored_bytes(header.body_words)) return Fault::size;
   chunk = view_chunk(data, header);
   return Fault::none;

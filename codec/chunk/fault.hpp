@@ -32,7 +32,7 @@ constexpr const char* describe(Fault fault) {
     case Fault::size: return "it is cut short, or longer than its header says";
     case Fault::body_checksum: return "its data fails the checksum";
     case Fault::index: return "its block index is inconsistent";
-    case Fault::payload: return "a block's length differs from the index";
+    case Fault::payload: return "a block is malformed, or its length differs from the index";
   }
   return "unknown fault";
 }

@@ -76,6 +76,31 @@ H5WARP_INLINE V splice(V low, V high, V counts) {
                          : _mm512_shrdv_epi64(in_register(low), in_register(high), in_register(counts)));
 }
 
+// A bit for each lane.
+template <WholeRegister V>
+H5WARP_INLINE uint32_t top_bits(V bits) {
+  return kNarrowLanes<V> ? _mm512_movepi32_mask(in_register(bits)) : _mm512_movepi64_mask(in_register(bits));
+}
+
+// These three are for lanes of 32 bits. Lane numbers wrap.
+template <WholeRegister V>
+H5WARP_INLINE V permute(V words, V lanes) {
+  return bit_cast<V>(_mm512_permutexvar_epi32(in_register(lanes), in_register(words)));
+}
+
+H5WARP_INLINE Register widen_bytes(const void* bytes) {
+  return _mm512_cvtepu8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(bytes)));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V prefix_sum(V words) {
+  each<4>([&](auto stage) H5WARP_LAMBDA {
+    constexpr int kKept = 16 - (1 << stage);
+    words += bit_cast<V>(_mm512_alignr_epi32(in_register(words), Register{}, kKept));
+  });
+  return words;
+}
+
 // 16 bytes from each address(i), side by side.
 template <class Address>
 H5WARP_INLINE Register load_side_by_side(Address address) {
@@ -108,6 +133,29 @@ H5WARP_INLINE V splice(V low, V high, V counts) {
   constexpr ScalarOf<V> kWidth = kBitsOf<ScalarOf<V>>;
   counts %= kWidth;
   return shift_right(low, counts) | shift_left(high, kWidth - counts);
+}
+
+template <WholeRegister V>
+H5WARP_INLINE uint32_t top_bits(V bits) {
+  return kNarrowLanes<V> ? _mm256_movemask_ps(bit_cast<__m256>(bits))
+                         : _mm256_movemask_pd(bit_cast<__m256d>(bits));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V permute(V words, V lanes) {
+  return bit_cast<V>(_mm256_permutevar8x32_epi32(in_register(words), in_register(lanes)));
+}
+
+H5WARP_INLINE Register widen_bytes(const void* bytes) {
+  return _mm256_cvtepu8_epi32(_mm_loadl_epi64(static_cast<const __m128i*>(bytes)));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE V prefix_sum(V words) {
+  words += bit_cast<V>(_mm256_slli_si256(in_register(words), 4));
+  words += bit_cast<V>(_mm256_slli_si256(in_register(words), 8));
+  const Register low_half_above = _mm256_permute2x128_si256(in_register(words), in_register(words), 8);
+  return words + bit_cast<V>(_mm256_shuffle_epi32(low_half_above, 255));
 }
 
 template <class Address>

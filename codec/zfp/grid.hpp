@@ -86,12 +86,6 @@ H5WARP_INLINE bool unit_touches(const Grid& grid, const Region& region, uint32_t
   return touches;
 }
 
-// The units from `begin` up to `end` include all that touch a box.
-struct UnitRange {
-  uint32_t begin;
-  uint32_t end;
-};
-
 // The box is not empty.
 H5WARP_INLINE UnitRange units_around(const Grid& grid, const Region& region) {
   uint32_t first = region.begin[4];

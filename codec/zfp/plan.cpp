@@ -89,7 +89,6 @@ std::array<uint64_t, kLiteral> known_values(const ChunkSpec& spec) {
 }  // namespace
 
 Plan make_plan(const ChunkSpec& spec) {
-  if (!is_zfp(spec.mode)) return {};
   const DefaultFloatEnvironment environment;
   return with_layout(spec.element_size, rank_of(spec.shape), [&]<class UInt, int Rank>() {
     const Coding coding = make_coding<UInt, Rank>(spec);

@@ -29,7 +29,7 @@ enum PatchSource : uint8_t { kFill, kKeep, kNan, kNegativeNan, k1e20, kNetcdfFil
 
 struct Plan {
   Coding coding;
-  Grid grid;  // No units if the dataset does not use zfp.
+  Grid grid;
   uint32_t element_size;
   bool big_endian;
   bool has_fill;

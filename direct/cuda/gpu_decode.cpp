@@ -22,8 +22,7 @@ size_t padded(size_t bytes) { return divide_up(bytes, kAlignment) * kAlignment; 
 void check_alignment(const ChunkSpec& spec, std::span<const DecodeRequest> requests,
                      const GpuOptions& options) {
   const uint64_t chunk_mask = options.chunks == Memory::device ? 3 : 0;
-  const uint64_t element_mask =
-      options.destinations == Memory::device && is_zfp(spec.mode) ? spec.element_size - 1 : 0;
+  const uint64_t element_mask = options.destinations == Memory::device ? spec.type().part_size() - 1 : 0;
   for (size_t i = 0; i < requests.size(); ++i) {
     auto addresses = reinterpret_cast<uintptr_t>(requests[i].region.data);
     for (const int64_t stride : requests[i].region.strides) addresses |= stride;
@@ -40,7 +39,7 @@ class BatchRun {
  public:
   BatchRun(const ChunkSpec& spec, const GpuOptions& options)
       : spec_(spec),
-        plan_(zfp::make_plan(spec)),
+        plan_(make_plan(spec)),
         options_(options),
         scope_(options.device),
         lease_(scope_),
@@ -140,7 +139,7 @@ class BatchRun {
   }
 
   const ChunkSpec& spec_;
-  const zfp::Plan plan_;
+  const Plan plan_;
   const GpuOptions& options_;
   const uint64_t largest_chunk_ = stored_bytes(verbatim_words(spec_));
   const cuda::DeviceScope scope_;

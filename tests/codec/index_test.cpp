@@ -1,4 +1,6 @@
+#include "codec/plan.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/lattice_samples.hpp"
 
 namespace h5warp {
 namespace {
@@ -23,6 +25,21 @@ TEST_P(Index, WorksWithEveryPartitionSize) {
             << describe(spec) << ", 2^" << log2 << " units";
       }
     }
+  }
+}
+
+// More tiles than the largest partition.
+TEST_P(Index, FindsTilesWithEveryPartitionSize) {
+  Random random(7);
+  const ChunkSpec spec = spec_of({}, opaque_bytes(64), {9, 5, 5, 5, 4});
+  std::vector<uint64_t> parts(raw_bytes(spec));
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = random() % (1 + i % 7);
+  const Bytes values = from_parts(spec, parts);
+  ASSERT_GT(make_plan(spec).coded.units, 1U << kMaxPartitionLog2);
+  for (uint32_t log2 = 0; log2 <= kMaxPartitionLog2; ++log2) {
+    const Bytes chunk = encode(spec, values, {}, log2);
+    ASSERT_EQ(header_of(chunk).codec, Codec::lattice);
+    ASSERT_TRUE(same_bytes(decode(spec, chunk), values)) << "2^" << log2 << " tiles";
   }
 }
 

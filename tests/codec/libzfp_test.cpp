@@ -1,7 +1,7 @@
 // Our blocks and values against libzfp's, in every mode, type and rank.
 #include "tests/support/libzfp.hpp"
 
-#include "codec/zfp/cpu/cpu_codec.hpp"
+#include "codec/cpu_codec.hpp"
 #include "tests/fixtures/decoders.hpp"
 
 namespace h5warp {
@@ -18,10 +18,10 @@ class Libzfp : public testing::Test {
 
 // All of a chunk's blocks, one after another, as libzfp lays them out.
 Bytes bare_stream(const ChunkSpec& spec, Bytes& values, Isa isa) {
-  const zfp::Plan plan = zfp::make_plan(spec);
-  std::vector<UnitLength> lengths(plan.grid.units);
-  Bytes stream(zfp::stream_capacity(plan, plan.grid.units));
-  zfp::cpu_codec(isa).encode(plan, whole_chunk(spec, values.data()), 0, lengths, stream.data());
+  const Plan plan = make_plan(spec);
+  std::vector<UnitLength> lengths(plan.coded.units);
+  Bytes stream(stream_capacity(plan, plan.coded.units));
+  encode_units(plan, isa, whole_chunk(spec, values.data()), 0, lengths, stream.data());
   size_t bits = 0;
   for (const UnitLength& length : lengths) {
     EXPECT_FALSE(length.flagged);

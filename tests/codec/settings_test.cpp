@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "codec/error.hpp"
-#include "codec/zfp/plan.hpp"
+#include "codec/plan.hpp"
 #include "tests/fixtures/samples.hpp"
 
 namespace h5warp {
@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 std::string refusal(const Words& words, ElementType type = kFloat32, const Shape& shape = {8, 8, 1, 1, 1}) {
   try {
-    zfp::make_plan(spec_of(words, type, shape));
+    make_plan(spec_of(words, type, shape));
   } catch (const Error& error) {
     return error.what();
   }

@@ -1,6 +1,6 @@
 #include "codec/size_bounds.hpp"
 
-#include "codec/zfp/cpu/cpu_codec.hpp"
+#include "codec/cpu_codec.hpp"
 #include "tests/fixtures/samples.hpp"
 
 namespace h5warp {
@@ -31,10 +31,10 @@ TEST(SizeBounds, NoUnpatchedBlockExceedsMaxbits) {
   const ChunkSpec spec = spec_of(expert(1, kMaxBits, 64, -1074), kFloat64, {40, 40, 40, 1, 1});
   Bytes values = make_values(random, spec, Texture::patchy);
   add_hazards(random, spec, values);
-  const zfp::Plan plan = zfp::make_plan(spec);
-  std::vector<UnitLength> lengths(plan.grid.units);
-  Bytes stream(zfp::stream_capacity(plan, plan.grid.units));
-  zfp::cpu_codec(fastest_isa()).encode(plan, whole_chunk(spec, values.data()), 0, lengths, stream.data());
+  const Plan plan = make_plan(spec);
+  std::vector<UnitLength> lengths(plan.coded.units);
+  Bytes stream(stream_capacity(plan, plan.coded.units));
+  encode_units(plan, fastest_isa(), whole_chunk(spec, values.data()), 0, lengths, stream.data());
   uint32_t longest = 0;
   for (const UnitLength& length : lengths) longest = std::max(longest, length.flagged ? 0 : length.bits);
   EXPECT_EQ(longest, kMaxBits);

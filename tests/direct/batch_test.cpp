@@ -5,6 +5,7 @@
 
 #include "codec/error.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/lattice_samples.hpp"
 
 namespace h5warp {
 namespace {
@@ -92,13 +93,21 @@ TEST_P(Batch, WritesEachBoxAndNothingElse) {
   });
 }
 
+TEST_P(Batch, WritesEachBoxOfTilesAndNothingElse) {
+  for_each_lattice_sample(34, 4, [](const Sample& sample, Random& random) {
+    check_random_boxes(random, sample.spec, {encode(sample.spec, sample.values, {}, between(random, 0, 4))},
+                       6);
+  });
+}
+
 TEST_P(Batch, CopiesVerbatimElementsOfAnySize) {
   Random random(31);
   for (const uint32_t size : {1, 2, 3, 4, 8, 13, 16}) {
     for (int rank = 1; rank <= kAxes; ++rank) {
-      const ChunkSpec spec = spec_of({}, {.size = size}, random_shape(random, rank));
+      const ChunkSpec spec = spec_of({}, opaque_bytes(size), random_shape(random, rank));
       const Bytes values = make_values(random, spec);
       const Bytes chunk = encode(spec, values);
+      ASSERT_EQ(header_of(chunk).codec, Codec::verbatim);
       ASSERT_TRUE(same_bytes(decode(spec, chunk), values));
       check_random_boxes(random, spec, {chunk}, 6);
     }
@@ -107,17 +116,19 @@ TEST_P(Batch, CopiesVerbatimElementsOfAnySize) {
 
 TEST_P(Batch, MixesCodedAndVerbatimChunksByTheThousand) {
   Random random(32);
-  const ChunkSpec spec = spec_of(reversible(), kFloat32, {12, 8, 4, 1, 1});
-  const Bytes random_bytes = make_values(random, spec_of({}, kFloat32, spec.shape));
-  const std::vector<Bytes> chunks{encode(spec, Bytes(raw_bytes(spec))), encode(spec, random_bytes)};
-  ASSERT_EQ(header_of(chunks[0]).codec, Codec::zfp);
-  ASSERT_EQ(header_of(chunks[1]).codec, Codec::verbatim);
-  check_random_boxes(random, spec, chunks, 1500);
+  for (const Words& words : {reversible(), Words{}}) {
+    const ChunkSpec spec = spec_of(words, kFloat32, {12, 8, 4, 1, 1});
+    const Bytes random_bytes = make_values(random, spec_of({}, kFloat32, spec.shape));
+    const std::vector<Bytes> chunks{encode(spec, Bytes(raw_bytes(spec))), encode(spec, random_bytes)};
+    ASSERT_NE(header_of(chunks[0]).codec, Codec::verbatim);
+    ASSERT_EQ(header_of(chunks[1]).codec, Codec::verbatim);
+    check_random_boxes(random, spec, chunks, 1500);
+  }
 }
 
 TEST_P(Batch, TakesBoxesOutOfChunksThatSeveralThreadsShare) {
   Random random(33);
-  for (const Words& words : {accuracy(0.1), Words{}}) {
+  for (const Words& words : {accuracy(0.1), tolerance(0.1), Words{}}) {
     const ChunkSpec spec = spec_of(words, kFloat32, {90, 70, 50, 1, 1});
     check_random_boxes(random, spec, {encode(spec, make_values(random, spec))}, 6);
   }

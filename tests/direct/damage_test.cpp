@@ -2,6 +2,7 @@
 #include "codec/chunk/checksums.hpp"
 #include "codec/error.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/lattice_samples.hpp"
 
 namespace h5warp {
 namespace {
@@ -34,6 +35,24 @@ class Damage : public EachDecoder {
     return fault_in([&] { decode(spec, chunk); });
   }
 
+  // Counts the rounds in which the chunk is refused.
+  static void check_resealed_flips(const ChunkSpec& spec, const Bytes& intact, Random& random, int& refused) {
+    const size_t body = 8 * body_offset(header_of(intact).body_words);
+    for (int round = 0; round < 8; ++round) {
+      Bytes chunk = intact;
+      // Half of the rounds stay near the start, where the index is.
+      const size_t reach = std::min<size_t>(8 * chunk.size() - body, round % 2 == 0 ? 400 : SIZE_MAX);
+      for (int flips = round < 6 ? 1 : 300; flips > 0; --flips) flip_bit(chunk, body + random() % reach);
+      reseal(chunk);
+      Bytes expected;
+      Bytes actual;
+      const bool fails = fault_in([&] { expected = decode_on_one_core(spec, chunk); }) != Fault::none;
+      ASSERT_EQ(fault_in([&] { actual = decode(spec, chunk); }) != Fault::none, fails) << "round " << round;
+      ASSERT_TRUE(same_bytes(actual, expected)) << "round " << round;
+      refused += fails ? 1 : 0;
+    }
+  }
+
   Random random_{40};
   const ChunkSpec spec_ = spec_of(accuracy(0.1), kFloat32, {40, 36, 20, 1, 1});
   const Bytes chunk_ = encode(spec_, make_values(random_, spec_));
@@ -41,7 +60,7 @@ class Damage : public EachDecoder {
 H5WARP_FOR_EACH_DECODER(Damage);
 
 TEST_P(Damage, ToAnyByteIsFound) {
-  for (const Words& words : {accuracy(10), Words{}}) {
+  for (const Words& words : {accuracy(10), tolerance(10), Words{}}) {
     const ChunkSpec spec =
         spec_of(words, {.kind = Kind::ieee_float, .size = words.empty() ? 2U : 4U}, {15, 9, 1, 1, 1});
     const Bytes intact = encode(spec, make_values(random_, spec));
@@ -94,6 +113,7 @@ TEST_P(Damage, ToTheHeaderIsNamed) {
   EXPECT_EQ(with_byte(offsetof(Header, magic), 0), Fault::magic);
   EXPECT_EQ(with_byte(offsetof(Header, version), 2), Fault::version);
   EXPECT_EQ(with_byte(offsetof(Header, codec), 0), Fault::header_field);
+  EXPECT_EQ(with_byte(offsetof(Header, codec), 2), Fault::header_field);
   EXPECT_EQ(with_byte(offsetof(Header, codec), 9), Fault::header_field);
   EXPECT_EQ(with_byte(offsetof(Header, partition_log2), 11), Fault::header_field);
   EXPECT_EQ(with_byte(offsetof(Header, reserved), 1), Fault::header_field);
@@ -144,22 +164,18 @@ TEST_P(Damage, BehindValidChecksumsHasOneOutcome) {
     Bytes values = make_values(random, spec, Texture::patchy);
     add_hazards(random, spec, values);
     const Bytes intact = encode(spec, values, {}, between(random, 0, 6));
-    const size_t body = 8 * body_offset(header_of(intact).body_words);
-    for (int round = 0; round < 8; ++round) {
-      Bytes chunk = intact;
-      // Half of the rounds stay near the start, where the index is.
-      const size_t reach = std::min<size_t>(8 * chunk.size() - body, round % 2 == 0 ? 400 : SIZE_MAX);
-      for (int flips = round < 6 ? 1 : 300; flips > 0; --flips) flip_bit(chunk, body + random() % reach);
-      reseal(chunk);
-      Bytes expected;
-      Bytes actual;
-      const bool fails = fault_in([&] { expected = decode_on_one_core(spec, chunk); }) != Fault::none;
-      ASSERT_EQ(fault_in([&] { actual = decode(spec, chunk); }) != Fault::none, fails) << "round " << round;
-      ASSERT_TRUE(same_bytes(actual, expected)) << "round " << round;
-      refused += fails ? 1 : 0;
-    }
+    check_resealed_flips(spec, intact, random, refused);
   });
   EXPECT_GT(refused, 200);
+}
+
+TEST_P(Damage, ToTilesBehindValidChecksumsHasOneOutcome) {
+  int refused = 0;
+  for_each_lattice_sample(42, 4, [&](const Sample& sample, Random& random) {
+    check_resealed_flips(sample.spec, encode(sample.spec, sample.values, {}, between(random, 0, 4)), random,
+                         refused);
+  });
+  EXPECT_GT(refused, 400);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "codec/error.hpp"
 #include "direct/thread_pool.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/lattice_samples.hpp"
 
 namespace h5warp {
 namespace {
@@ -70,12 +71,16 @@ TEST(ThreadPool, HasThreadsAgainInAForkedChild) {
   EXPECT_EQ(status, 0);
 }
 
-TEST(FloatEnvironment, OfTheCallerChangesNothingAndIsKept) {
+using FloatEnvironment = testing::TestWithParam<Words>;
+INSTANTIATE_TEST_SUITE_P(, FloatEnvironment,
+                         testing::Values(accuracy(1e-43), tolerance(1e-41), keep_bits(9)));
+
+TEST_P(FloatEnvironment, OfTheCallerChangesNothingAndIsKept) {
   Random random(50);
-  const ChunkSpec spec = spec_of(accuracy(1e-43), kFloat32, {50, 40, 30, 1, 1});
+  const ChunkSpec spec = spec_of(GetParam(), kFloat32, {50, 40, 30, 1, 1});
   Bytes values = make_values(random, spec, Texture::patchy);
   for (size_t i = 0; i < values.size() / 4; ++i)
-    set_element(values, i, std::ldexp(element<float>(values, i), -96));
+    set_element(values, i, std::ldexp(element<float>(values, i), -120));
   const Bytes chunk = encode(spec, values);
   const Bytes decoded = decode_on_one_core(spec, chunk);
 

@@ -5,6 +5,7 @@
 
 #include "direct/gpu_decode.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/lattice_samples.hpp"
 #include "tests/support/device.hpp"
 
 namespace h5warp {
@@ -13,7 +14,7 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-class Gpu : public testing::Test {
+class Gpu : public testing::TestWithParam<Words> {
  protected:
   void SetUp() override { need_gpu(); }
 
@@ -29,19 +30,22 @@ class Gpu : public testing::Test {
   }
 
   Random random_{70};
-  const ChunkSpec spec_ = spec_of(accuracy(0.1), kFloat32, {128, 128, 64, 1, 1});
+  const ChunkSpec spec_ = spec_of(GetParam(), kFloat32, {128, 128, 64, 1, 1});
   const Bytes chunk_ = encode(spec_, make_values(random_, spec_));
   const Bytes expected_ = decode_on_one_core(spec_, chunk_);
 };
 
-TEST_F(Gpu, ThatDoesNotExistIsNamed) {
+const auto kBothCodecs = testing::Values(accuracy(0.1), tolerance(0.1));
+INSTANTIATE_TEST_SUITE_P(, Gpu, kBothCodecs);
+
+TEST_P(Gpu, ThatDoesNotExistIsNamed) {
   GpuOptions options;
   options.device = 99;
   EXPECT_THAT([&] { return decode_from_host(options); },
               ThrowsMessage<GpuError>(HasSubstr("there is no GPU 99")));
 }
 
-TEST_F(Gpu, RefusesMisalignedDeviceMemory) {
+TEST_P(Gpu, RefusesMisalignedDeviceMemory) {
   const DeviceBuffer memory(raw_bytes(spec_) + 4);
   const auto refusal = [&](size_t chunk_offset, size_t destination_offset) {
     const DecodeRequest request = request_for({memory.data() + chunk_offset, chunk_.size()},
@@ -52,7 +56,7 @@ TEST_F(Gpu, RefusesMisalignedDeviceMemory) {
   EXPECT_THAT(refusal(0, 2), ThrowsMessage<Error>(HasSubstr("aligned to its elements")));
 }
 
-TEST_F(Gpu, WaitsForEarlierWorkOnTheCallersStream) {
+TEST_P(Gpu, WaitsForEarlierWorkOnTheCallersStream) {
   const DeviceBuffer source(chunk_);
   const DeviceBuffer late(Bytes(chunk_.size()));
   const DeviceBuffer output(raw_bytes(spec_));
@@ -73,7 +77,7 @@ TEST_F(Gpu, WaitsForEarlierWorkOnTheCallersStream) {
   EXPECT_TRUE(same_bytes(values, expected_));
 }
 
-TEST_F(Gpu, ServesSeveralThreadsAtOnce) {
+TEST_P(Gpu, ServesSeveralThreadsAtOnce) {
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
@@ -82,7 +86,7 @@ TEST_F(Gpu, ServesSeveralThreadsAtOnce) {
   }
 }
 
-TEST_F(Gpu, OutlivesAResetByTheHostProgram) {
+TEST_P(Gpu, OutlivesAResetByTheHostProgram) {
   EXPECT_TRUE(same_bytes(decode_from_host(), expected_));
   EXPECT_EQ(started_gpu(), 0);
   ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
@@ -91,8 +95,9 @@ TEST_F(Gpu, OutlivesAResetByTheHostProgram) {
 }
 
 using LargeGpu = Gpu;
+INSTANTIATE_TEST_SUITE_P(, LargeGpu, kBothCodecs);
 
-TEST_F(LargeGpu, BatchFromTheHostGoesInSlices) {
+TEST_P(LargeGpu, BatchFromTheHostGoesInSlices) {
   constexpr size_t kCount = 70;
   const size_t size = raw_bytes(spec_);
   Bytes memory(kCount * size);
@@ -109,7 +114,7 @@ TEST_F(LargeGpu, BatchFromTheHostGoesInSlices) {
               testing::Throws<DamagedChunk>(testing::Property(&DamagedChunk::request, kCount - 1)));
 }
 
-TEST_F(LargeGpu, BatchHasMoreThanFourBillionElements) {
+TEST_P(LargeGpu, BatchHasMoreThanFourBillionElements) {
   constexpr size_t kCount = 4100;
   const size_t size = raw_bytes(spec_);
   size_t available = 0;

@@ -7,7 +7,7 @@
 namespace h5warp {
 
 Bytes encode(const ChunkSpec& spec, std::span<const std::byte> values, const CpuOptions& options,
-             uint32_t partition_log2) {
+             std::optional<uint32_t> partition_log2) {
   const EncodedChunk encoded(spec, values, options, partition_log2);
   Bytes chunk(encoded.size(), std::byte{0xcd});  // Not zeros, which would hide a byte that is never written.
   encoded.write(chunk.data());

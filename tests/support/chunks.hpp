@@ -13,7 +13,7 @@ namespace h5warp {
 using Bytes = std::vector<std::byte>;
 
 Bytes encode(const ChunkSpec& spec, std::span<const std::byte> values, const CpuOptions& options = {},
-             uint32_t partition_log2 = kDefaultPartitionLog2);
+             std::optional<uint32_t> partition_log2 = std::nullopt);
 
 inline DecodeRequest request_for(std::span<const std::byte> chunk, const Region& region) {
   return {.chunk = chunk.data(), .chunk_size = chunk.size(), .region = region};

@@ -27,7 +27,7 @@ void DeviceBuffer::download(std::span<std::byte> to, size_t offset) const {
 
 DeviceBatch::DeviceBatch(const ChunkSpec& spec, std::span<const DecodeRequest> requests)
     : spec_(spec),
-      plan_(zfp::make_plan(spec)),
+      plan_(make_plan(spec)),
       requests_(std::as_bytes(requests)),
       opened_(requests.size() * sizeof(kernels::OpenRequest)),
       verdict_(std::as_bytes(std::span(&kIntact, 1))),

@@ -33,7 +33,7 @@ class DeviceBatch {
 
  private:
   ChunkSpec spec_;
-  zfp::Plan plan_;
+  Plan plan_;
   DeviceBuffer requests_;
   DeviceBuffer opened_;
   DeviceBuffer verdict_;

@@ -1,5 +1,5 @@
 // The CPU codec for one instruction set.
-#include "codec/zfp/cpu/cpu_codec.hpp"
+#include "codec/cpu_codec.hpp"
 #include "codec/zfp/cpu/group_decoder.hpp"
 #include "codec/zfp/cpu/group_encoder.hpp"
 
@@ -18,11 +18,11 @@ void encode(const Plan& plan, const Region& source, uint32_t first_unit, std::sp
   });
 }
 
-bool decode(const Plan& plan, const std::byte* stream, uint32_t stream_words, uint32_t first_unit,
-            std::span<const UnitSpan> spans, const Region& region) {
+bool decode(const Plan& plan, WordReader stream, uint32_t first_unit, std::span<const UnitSpan> spans,
+            const Region& region) {
   return with_layout(plan.element_size, plan.grid.rank, [&]<class UInt, int Rank>() {
     constexpr uint32_t kLanes = target::Lanes<UInt>::kCount;
-    GroupDecoder<UInt, Rank> decoder(plan, {stream, stream_words}, region);
+    GroupDecoder<UInt, Rank> decoder(plan, stream, region);
     for (uint32_t done = 0; done < spans.size(); done += kLanes) {
       if (!decoder.decode(first_unit + done, lesser<uint32_t>(kLanes, spans.size() - done), &spans[done]))
         return false;
@@ -33,6 +33,7 @@ bool decode(const Plan& plan, const std::byte* stream, uint32_t stream_words, ui
 
 }  // namespace
 
-const CpuCodec kCodec{.encode = encode, .decode = decode};
-
 }  // namespace h5warp::zfp::H5WARP_ISA
+
+const h5warp::CpuTarget<h5warp::zfp::Plan> h5warp::H5WARP_ISA::kZfp{.encode = zfp::H5WARP_ISA::encode,
+                                                                    .decode = zfp::H5WARP_ISA::decode};

@@ -5,7 +5,7 @@
 #include "codec/zfp/transform.hpp"
 #include "kernels/index.cuh"
 #include "kernels/tuning.hpp"
-#include "kernels/zfp_store.cuh"
+#include "kernels/zfp/store.cuh"
 
 namespace h5warp::kernels {
 namespace {
@@ -151,7 +151,7 @@ cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& 
                                   tuning::kZfpSharedPercent<Rank>);
     if (status != cudaSuccess) return status;
     const TaskShape shape{.requests = batch.count,
-                          .parts = batch.extent.unit_warps,
+                          .parts = batch.extent.unit_tasks,
                           .block_warps = kWarps,
                           .shared_bytes = kSharedBytes};
     return launch_tasks(kernel, shape, launch, plan, batch);

@@ -1,0 +1,75 @@
+#include "codec/cpu_codec.hpp"
+
+#include "codec/float_environment.hpp"
+#include "codec/lattice/layout.hpp"
+#include "codec/zfp/patch_reader.hpp"
+
+namespace h5warp {
+namespace {
+
+CpuTarget<zfp::Plan> zfp_target([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kZfp;
+  if (isa == Isa::avx2) {
+    // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs both for each bit plane.
+    const auto& encoding = __builtin_cpu_is("amdfam17h") ? portable::kZfp : avx2::kZfp;
+    return {.encode = encoding.encode, .decode = avx2::kZfp.decode};
+  }
+#endif
+  return portable::kZfp;
+}
+
+CpuTarget<lattice::Plan> lattice_target([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::kLattice;
+  if (isa == Isa::avx2) return avx2::kLattice;
+#endif
+  return portable::kLattice;
+}
+
+size_t zfp_unit_cells(const zfp::Plan& plan) { return size_t{plan.grid.unit_blocks} << 2 * plan.grid.rank; }
+
+size_t longest_zfp_unit(const zfp::Plan& plan) {
+  const size_t cells = zfp_unit_cells(plan);
+  const size_t value_bits = size_t{8} * plan.element_size;
+  const size_t patch_bits = zfp::kPatchCountBits +
+                            zfp::kMaxPatches * (zfp::kSourceBits + 1 + cells + value_bits) +
+                            cells * value_bits;
+  return divide_up(patch_bits + size_t{plan.grid.unit_blocks} * plan.longest_block, 8);
+}
+
+size_t longest_tile(const lattice::Plan& plan) {
+  return size_t{4} * lattice::most_tile_words(plan.tiling.cells, plan.number.size);
+}
+
+}  // namespace
+
+void encode_units(const Plan& plan, Isa isa, const Region& source, uint32_t first_unit,
+                  std::span<UnitLength> lengths, std::byte* stream) {
+  const DefaultFloatEnvironment environment;
+  if (plan.coded.codec == Codec::zfp)
+    return zfp_target(isa).encode(plan.zfp, source, first_unit, lengths, stream);
+  lattice_target(isa).encode(plan.lattice, source, first_unit, lengths, stream);
+}
+
+bool decode_units(const Plan& plan, Isa isa, WordReader stream, uint32_t first_unit,
+                  std::span<const UnitSpan> spans, const Region& region) {
+  const DefaultFloatEnvironment environment;
+  if (plan.coded.codec == Codec::zfp)
+    return zfp_target(isa).decode(plan.zfp, stream, first_unit, spans, region);
+  return lattice_target(isa).decode(plan.lattice, stream, first_unit, spans, region);
+}
+
+size_t stream_capacity(const Plan& plan, uint32_t units) {
+  // A zfp plane that is written and then cut off, and the look-ahead of writer and reader.
+  constexpr size_t kSlackBytes = 128;
+  return units * (plan.coded.codec == Codec::zfp ? longest_zfp_unit(plan.zfp) : longest_tile(plan.lattice)) +
+         kSlackBytes;
+}
+
+uint32_t unit_bytes(const Plan& plan) {
+  return plan.coded.codec == Codec::zfp ? zfp_unit_cells(plan.zfp) * plan.zfp.element_size
+                                        : plan.lattice.tiling.cells * plan.lattice.number.size;
+}
+
+}  // namespace h5warp

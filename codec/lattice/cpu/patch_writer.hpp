@@ -1,0 +1,140 @@
+// Sorting the cells that a tile sets aside into patches, and writing those.
+#pragma once
+
+#include "codec/chunk/bit_writer.hpp"
+#include "codec/lattice/cpu/cells.hpp"
+#include "codec/lattice/tiling.hpp"
+
+namespace h5warp::lattice::H5WARP_ISA {
+
+// A set as a patch stores it.
+class GapList {
+ public:
+  GapList(const CellSet& set, const Placement& tile) : cells_(tile.cells()), marks_(set) {
+    CellSet variants[1 << kTileAxes] = {set};
+    uint32_t fewest = set.count();
+    for (uint32_t differences = 1; differences < 1 << kTileAxes; ++differences) {
+      CellSet& variant = variants[differences] = variants[differences & (differences - 1)];
+      variant.difference(tile.distance_along(static_cast<int>(lowest_one(differences))));
+      variant.keep_first(cells_);
+      if (const uint32_t count = variant.count(); count < fewest) {
+        fewest = count;
+        differences_ = differences;
+      }
+    }
+    marks_ = variants[differences_];
+    choose_width(fewest);
+  }
+
+  void describe(PatchHeader& header) const {
+    header.last_gap = gaps_ - 1;
+    header.gap_bits = width_;
+    header.differences = differences_;
+  }
+
+  void write(BitWriter& out) const {
+    const uint32_t longest = low_bits(~0U, width_);
+    each_distance([&](uint32_t distance) {
+      for (; distance >= longest; distance -= longest) out.put(longest, width_);
+      out.put(distance, width_);
+    });
+  }
+
+ private:
+  template <class Visit>
+  H5WARP_INLINE void each_distance(Visit visit) const {
+    uint32_t next = 0;
+    marks_.each_cell(0, cells_, [&](uint32_t cell) H5WARP_LAMBDA {
+      visit(cell - next);
+      next = cell + 1;
+    });
+  }
+
+  // One bit for each gap is a plain bitmap, which bounds the size.
+  void choose_width(uint32_t marks) {
+    uint32_t span = 0;
+    each_distance([&](uint32_t distance) H5WARP_LAMBDA { span += distance + 1; });
+    gaps_ = span;
+    const uint32_t widest = lesser(bit_length(span / marks) + 2, PatchHeader::kMaxGapBits);
+    for (uint32_t width = greater(widest, 5) - 3; width <= widest; ++width) {
+      const uint32_t longest = low_bits(~0U, width);
+      uint32_t gaps = marks;
+      each_distance([&](uint32_t distance)
+                        H5WARP_LAMBDA { gaps += distance < longest ? 0 : distance / longest; });
+      if (gaps * width >= gaps_ * width_) continue;
+      gaps_ = gaps;
+      width_ = width;
+    }
+  }
+
+  uint32_t cells_;
+  CellSet marks_;
+  uint32_t differences_ = 0;
+  uint32_t width_ = 1;
+  uint32_t gaps_ = 0;
+};
+
+template <class Word>
+class PatchWriter {
+ public:
+  // A value that repeats gets a mask, and the rest go in a list. Writes a little past the patches' end.
+  PatchWriter(const Word* values, const CellSet& aside, const Placement& tile, uint32_t size, std::byte* out)
+      : tile_(tile), size_(size), out_(out) {
+    CellSet untried = aside;
+    CellSet left = aside;
+    listed_ = aside.count();
+    for (uint32_t tries = 0; tries < kMostTries && patches_ + 1 < kMaxPatches; ++tries) {
+      const uint32_t remaining = untried.count();
+      if (remaining == 0) break;
+      const Word value = values[middle_cell(untried, remaining)];
+      CellSet same = CellSet::where_equal(values, tile.cells(), value);
+      same.keep(untried);
+      untried.remove(same);
+      const uint32_t count = same.count();
+      if (count < kLeastMasked && count < listed_) continue;
+      write(same, 1, [&](auto put) { put(value); });
+      left.remove(same);
+      listed_ -= count;
+    }
+    if (listed_ == 0) return;
+    write(left, listed_,
+          [&](auto put) { left.each_cell(0, tile.cells(), [&](uint32_t cell) { put(values[cell]); }); });
+  }
+
+  [[nodiscard]] uint32_t patches() const { return patches_; }
+  [[nodiscard]] uint32_t words() const { return out_.position() / 32; }
+  [[nodiscard]] uint32_t listed() const { return listed_; }
+
+ private:
+  static constexpr uint32_t kMostTries = 8;
+  static constexpr uint32_t kLeastMasked = 4;
+
+  // Or one near it. It is likely to hold a common value, if there is any.
+  static uint32_t middle_cell(const CellSet& set, uint32_t count) {
+    uint32_t word = 0;
+    for (uint32_t seen = count_ones(set.words[0]); 2 * seen < count;) seen += count_ones(set.words[++word]);
+    return 32 * word + lowest_one(set.words[word]);
+  }
+
+  template <class EachValue>
+  void write(const CellSet& cells, uint32_t value_count, EachValue each_value) {
+    const GapList gaps(cells, tile_);
+    PatchHeader header{};
+    header.last_value = value_count - 1;
+    gaps.describe(header);
+    out_.put(bit_cast<uint32_t>(header), 32);
+    each_value([&](uint64_t value) { out_.put_wide(low_bits_or_all(value, 8 * size_), 8 * size_); });
+    out_.pad_to(padded(out_.position()));
+    gaps.write(out_);
+    out_.pad_to(padded(out_.position()));
+    ++patches_;
+  }
+
+  const Placement& tile_;
+  uint32_t size_;
+  BitWriter out_;
+  uint32_t patches_ = 0;
+  uint32_t listed_;
+};
+
+}  // namespace h5warp::lattice::H5WARP_ISA

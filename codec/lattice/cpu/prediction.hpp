@@ -1,0 +1,177 @@
+// Choosing how to predict a layer, from a sample of its groups.
+#pragma once
+
+#include "codec/lattice/cpu/survey.hpp"
+
+namespace h5warp::lattice::H5WARP_ISA {
+
+struct Prediction {
+  uint32_t orders;
+  Symbols symbols;
+  uint32_t base;
+  uint32_t cost;  // An estimate of the bits for each cell, in units of kCostOfBit.
+};
+
+// Absent cells hold a copy of a present one. `absent` is null if there are none.
+struct Layer {
+  uint32_t* cells;
+  const Placement& tile;
+  const CellSet* absent;
+};
+
+class PredictionChooser {
+ public:
+  static Prediction choose(const Layer& layer, Range<uint32_t> range) {
+    return PredictionChooser(layer, range).best();
+  }
+
+ private:
+  static constexpr uint32_t kSamples = 24;
+  static constexpr uint32_t kCostOfBit = 1 << 16;
+  static constexpr uint32_t kCostOfPass =
+      kCostOfBit / 128;  // A near tie goes to the one that decodes faster.
+  // Each combination of orders is a candidate, numbered in base 3, and so are plain symbols with no orders.
+  static constexpr uint32_t kPlain = 27;
+  static constexpr uint32_t kCandidates = 32;
+  static constexpr uint32_t kLargest = (1 << 27) - 1;  // So that a group's sum fits.
+
+  PredictionChooser(const Layer& layer, Range<uint32_t> range)
+      : layer_(layer),
+        cells_(layer.tile.cells()),
+        least_(range.least),
+        range_(range.width()),
+        dropped_bits_(range_ > kLargest ? 4 : 0) {}
+
+  Prediction best() {
+    if (range_ == 0) return {.orders = 0, .symbols = Symbols::plain, .base = least_, .cost = 0};
+    pick_samples();
+    middle_ = sample_median();
+    uint32_t costs[kCandidates] = {};
+    for (uint32_t i = 0; i < sample_count_; ++i) add_costs(samples_[i], costs);
+
+    Prediction best{
+        .orders = 0, .symbols = Symbols::plain, .base = least_, .cost = costs[kPlain] / sample_count_};
+    const Prediction plain = best;
+    for (uint32_t i = 0; i < kPlain; ++i) {
+      const uint32_t cost = costs[i] / sample_count_ + kCostOfPass * (i % 3 + i / 3 % 3 + i / 9);
+      if (cost >= best.cost) continue;
+      const uint32_t orders = i % 3 | i / 3 % 3 << 2 | i / 9 << 4;
+      best = {.orders = orders,
+              .symbols = Symbols::folded,
+              .base = i == 0 ? middle_ : layer_.cells[0],
+              .cost = cost};
+    }
+    const bool is_noise = best.cost > (kRawClass - 1) * kCostOfBit;
+    return is_noise ? plain : best;
+  }
+
+  [[nodiscard]] uint32_t present_in(uint32_t first_cell) const {
+    const uint32_t inside = first_cells(cells_ - first_cell, 0);
+    return low_bits(layer_.absent != nullptr ? inside & ~layer_.absent->bits_from(first_cell) : inside,
+                    kGroupSymbols);
+  }
+
+  // In steps of the golden ratio, which keep in time with no shape of tile.
+  void pick_samples() {
+    uint16_t groups[kMaxGroups];
+    uint32_t count = divide_up(cells_, kGroupSymbols);
+    if (layer_.absent != nullptr) {
+      count = 0;
+      for (uint32_t cell = 0; cell < cells_; cell += kGroupSymbols) {
+        groups[count] = cell / kGroupSymbols;
+        count += present_in(cell) != 0;
+      }
+    }
+    sample_count_ = lesser(count, kSamples);
+    for (uint32_t i = 0; i < sample_count_; ++i) {
+      const uint32_t number = count <= kSamples ? i : uint64_t{(i + 1) * 0x9e3779b9U} * count >> 32;
+      samples_[i] = kGroupSymbols * (layer_.absent != nullptr ? groups[number] : number);
+    }
+  }
+
+  [[nodiscard]] uint32_t sample_median() const {
+    uint32_t values[kSamples] = {};
+    for (uint32_t i = 0; i < sample_count_; ++i)
+      values[i] = layer_.cells[lesser(samples_[i] + 7 * i % kGroupSymbols, cells_ - 1)] - least_;
+    uint32_t median = range_;
+    for (uint32_t i = 0; i < sample_count_; ++i) {
+      uint32_t up_to = 0;
+      for (const uint32_t value : values) up_to += value <= values[i];
+      if (up_to > kSamples - sample_count_ + sample_count_ / 2) median = lesser(median, values[i]);
+    }
+    return least_ + median;
+  }
+
+  // Turns a cell and the two before it into its differences of order 0, 1 and 2.
+  static H5WARP_INLINE void difference(Words& here, Words& one_back, Words& two_back, Words coordinate) {
+    const Words slope = coordinate > 1 ? one_back - two_back : Words{};
+    one_back = coordinate > 0 ? here - one_back : here;
+    two_back = one_back - slope;
+  }
+
+  H5WARP_INLINE void residuals_at(uint32_t first, Words (&residuals)[kCandidates]) const {
+    const Placement& tile = layer_.tile;
+    const Words cell = lane_numbers<uint32_t>() + first;
+    const Words row = divide(cell, tile.extent[0]);
+    const Words z = divide(row, tile.extent[1]);
+    const Words coordinates[kTileAxes] = {cell - row * tile.extent[0], row - z * tile.extent[1], z};
+    const uint32_t base = layer_.cells[0];
+    H5WARP_UNROLL
+    for (uint32_t i = 0; i < kPlain; ++i) {
+      // No lane uses what lies before the tile.
+      const uint32_t back = i % 3 + i / 3 % 3 * tile.extent[0] + i / 9 * tile.plane();
+      residuals[i] = load(layer_.cells - lesser(back, first + kWordLanes) + first) - base;
+    }
+    residuals[kPlain] = residuals[0] + (base - least_);
+    each<kTileAxes>([&](auto axis) H5WARP_LAMBDA {
+      constexpr uint32_t kStep = axis == 0 ? 1 : 6 * axis - 3;
+      H5WARP_UNROLL
+      for (uint32_t i = 0; i < kPlain; ++i) {
+        if (i / kStep % 3 == 0)
+          difference(residuals[i], residuals[i + kStep], residuals[i + 2 * kStep], coordinates[axis]);
+      }
+    });
+    residuals[0] += base - middle_;
+  }
+
+  static H5WARP_INLINE Words divide(Words cells, uint32_t divisor) {
+    return Lanes<uint32_t>::truncate((Lanes<uint32_t>::to_float(cells) + 0.5F) *
+                                     (1 / static_cast<float>(divisor)));
+  }
+
+  // Rice coding takes about log2(1 + the mean symbol) bits, and a float's bits are about its logarithm.
+  [[nodiscard]] H5WARP_INLINE Words cost_of_sums(Words magnitudes) const {
+    const auto sums = Lanes<uint32_t>::to_float(magnitudes) * static_cast<float>(1 << dropped_bits_);
+    constexpr float kHalfGroup = float{kGroupSymbols} / 2;  // Symbols are twice the magnitudes.
+    return (bit_cast<Words>(sums + kHalfGroup) - bit_cast<uint32_t>(kHalfGroup)) / ((1 << 23) / kCostOfBit);
+  }
+
+  void add_costs(uint32_t first, uint32_t (&costs)[kCandidates]) const {
+    Words sums[kCandidates / kWordLanes][kWordLanes] = {};
+    const uint32_t present = present_in(first);
+    H5WARP_UNROLL
+    for (uint32_t part = 0; part < kGroupSymbols; part += kWordLanes) {
+      Words residuals[kCandidates];
+      residuals_at(first + part, residuals);
+      const Words cap = lanes_in<uint32_t>(present >> part) ? Words{} + kLargest : Words{};
+      H5WARP_UNROLL
+      for (uint32_t i = 0; i <= kPlain; ++i) {
+        const Words size = i == kPlain ? residuals[i] - (residuals[i] >> 1) : magnitude_of(residuals[i]);
+        sums[i / kWordLanes][i % kWordLanes] += lesser(size >> dropped_bits_, cap);
+      }
+    }
+    for (uint32_t i = 0; i <= kPlain; i += kWordLanes)
+      store(costs + i, load(costs + i) + cost_of_sums(sum_each(sums[i / kWordLanes])));
+  }
+
+  const Layer& layer_;
+  uint32_t cells_;
+  uint32_t least_;
+  uint32_t range_;
+  uint32_t dropped_bits_;
+  uint32_t middle_ = 0;
+  uint32_t sample_count_ = 0;
+  uint32_t samples_[kSamples] = {};  // The first cell of each.
+};
+
+}  // namespace h5warp::lattice::H5WARP_ISA

@@ -1,0 +1,97 @@
+// Moving a tile's values between a region and words in the host's byte order.
+#pragma once
+
+#include "codec/lattice/cpu/cells.hpp"
+#include "codec/lattice/plan.hpp"
+
+namespace h5warp::lattice::H5WARP_ISA {
+
+// Calls body(Part{}) with the unsigned type of that size.
+template <class Word, class Body>
+H5WARP_INLINE void with_part(uint32_t size, Body body) {
+  if constexpr (sizeof(Word) == 4) {
+    if (size == 1) return body(uint8_t{});
+    if (size == 2) return body(uint16_t{});
+  }
+  body(Word{});
+}
+
+// Calls copy(in the region, cell, count) for the box's part of each row.
+template <class Copy>
+H5WARP_INLINE void each_row(const Placement& tile, Copy copy) {
+  const uint32_t count = tile.end[0] - tile.begin[0];
+  for (uint32_t z = tile.begin[2]; z < tile.end[2]; ++z) {
+    for (uint32_t y = tile.begin[1]; y < tile.end[1]; ++y) {
+      copy(tile.address(tile.begin[0], y, z), (z * tile.extent[1] + y) * tile.extent[0] + tile.begin[0],
+           count);
+    }
+  }
+}
+
+template <class Part>
+H5WARP_INLINE void copy_row(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
+                            size_t count) {
+  constexpr size_t kPiece = lesser<size_t>(kVectorBytes, 16 * sizeof(Part));
+  const size_t bytes = count * sizeof(Part);
+  if (to_stride != from_stride || bytes < kPiece) {
+    for (; count > 0; --count, to += to_stride, from += from_stride) __builtin_memcpy(to, from, sizeof(Part));
+    return;
+  }
+  for (size_t at = 0; at + kPiece < bytes; at += kPiece) __builtin_memcpy(to + at, from + at, kPiece);
+  __builtin_memcpy(to + bytes - kPiece, from + bytes - kPiece, kPiece);
+}
+
+template <class Word>
+void swap_byte_order(Word* values, uint32_t cells, uint32_t size) {
+  const uint32_t unused = kBitsOf<Word> - 8 * size;
+  for (uint32_t i = 0; i < cells; ++i) values[i] = swap_bytes(values[i]) >> unused;
+}
+
+// A signed integer fills its word.
+template <class Word, class Bits>
+H5WARP_INLINE Bits extend_sign(Bits value, const Number& number) {
+  const Word sign = Word{number.is_signed} << number.sign_at;
+  return (value ^ sign) - sign;
+}
+
+// The region holds the whole tile. `scratch` is as large as `values`.
+template <class Word>
+void load_tile(const Placement tile, const Number number, Word* values, Word* scratch) {
+  const uint32_t cells = tile.cells();
+  with_part<Word>(number.size, [&]<class Part>(Part) H5WARP_LAMBDA {
+    auto* parts = reinterpret_cast<std::byte*>(sizeof(Part) == sizeof(Word) ? values : scratch);
+    each_row(tile, [&](const std::byte* row, size_t cell, size_t count) H5WARP_LAMBDA {
+      copy_row<Part>(parts + cell * sizeof(Part), sizeof(Part), row, tile.strides[0], count);
+    });
+    if constexpr (sizeof(Part) < sizeof(Word)) {
+      each_vector<Word>(cells, [&](size_t i) H5WARP_LAMBDA {
+        store(values + i, widen<Word, Part>(parts + i * sizeof(Part)));
+      });
+    }
+  });
+  if (number.big_endian) swap_byte_order(values, cells, number.size);
+  if (number.is_signed && number.size < sizeof(Word))
+    each_vector<Word>(cells, [&](size_t i) H5WARP_LAMBDA {
+      store(values + i, extend_sign<Word>(load(values + i), number));
+    });
+  repeat_last_cell(values, cells);
+}
+
+// Overwrites `values`.
+template <class Word>
+void store_tile(const Placement tile, const Number number, Word* values) {
+  if (number.big_endian) swap_byte_order(values, tile.cells(), number.size);
+  auto* parts = reinterpret_cast<std::byte*>(values);
+  with_part<Word>(number.size, [&]<class Part>(Part) H5WARP_LAMBDA {
+    if constexpr (sizeof(Part) < sizeof(Word)) {
+      each_vector<Word>(tile.cells(), [&](size_t i) H5WARP_LAMBDA {
+        store_narrowed<Part>(parts + i * sizeof(Part), load(values + i));
+      });
+    }
+    each_row(tile, [&](std::byte* row, size_t cell, size_t count) H5WARP_LAMBDA {
+      copy_row<Part>(row, tile.strides[0], parts + cell * sizeof(Part), sizeof(Part), count);
+    });
+  });
+}
+
+}  // namespace h5warp::lattice::H5WARP_ISA

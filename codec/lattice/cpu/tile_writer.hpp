@@ -1,0 +1,143 @@
+// Writing a tile, once it is known which cells to set aside.
+#pragma once
+
+#include "codec/lattice/cpu/exact_codes.hpp"
+#include "codec/lattice/cpu/layer_writer.hpp"
+#include "codec/lattice/cpu/patch_writer.hpp"
+#include "codec/lattice/cpu/rounded_tile.hpp"
+
+namespace h5warp::lattice::H5WARP_ISA {
+
+// Gives each cell of the set the value of the last one outside it, or of the first.
+template <class Word>
+void fill_in(const Word* from, const CellSet& set, uint32_t cells, Word* to) {
+  uint32_t first = 0;
+  while (first + 1 < cells && set.has(first)) ++first;
+  Word last = from[first];
+  for (uint32_t i = 0; i < cells; i += kLanes<Word>) {
+    const uint32_t outside = low_bits(~set.bits_from(i), kLanes<Word>);
+    if (outside == low_bits(~0U, kLanes<Word>) || outside == 0) {
+      store(to + i, outside == 0 ? Vector<Word>{} + last : load(from + i));
+      last = outside == 0 ? last : from[i + kLanes<Word> - 1];
+      continue;
+    }
+    for (uint32_t lane = 0; lane < kLanes<Word>; ++lane) {
+      const Word value = from[i + lane];
+      to[i + lane] = last = outside >> lane & 1 ? value : last;
+    }
+  }
+  repeat_last_cell(to, cells);
+}
+
+template <class Word>
+class TileWriter {
+ public:
+  struct Written {
+    uint32_t words;
+    uint32_t listed_cells;
+  };
+
+  TileWriter(const Plan& plan, RoundedTile<Word>& rounded) : plan_(plan), rounded_(rounded) {}
+
+  // `aside` is null for no cells. With `on_lattice`, all others are on the dataset's lattice. Writes a little
+  // past the tile's end.
+  Written write(const Placement& tile, const CellSet* aside, bool on_lattice, std::byte* out) {
+    tile_ = &tile;
+    aside_ = aside;
+    header_ = {};
+    Written written{.words = 1 + base_words(plan_.number.size), .listed_cells = 0};
+    Word* source = on_lattice ? rounded_.codes() : rounded_.values();
+    if (aside != nullptr) {
+      const PatchWriter<Word> patches(rounded_.values(), *aside, tile, plan_.number.size,
+                                      out + size_t{4} * written.words);
+      header_.patches = patches.patches();
+      written = {.words = written.words + patches.words(), .listed_cells = patches.listed()};
+      fill_in(source, *aside, tile.cells(), filled_.data());
+      source = filled_.data();
+    }
+    on_lattice ? take_lattice_codes(source) : take_exact_codes(source);
+
+    for (uint32_t i = 0; i <= header_.wide; ++i) {
+      written.words += layer_writer_.write(layer(i), predictions_[i], out + size_t{4} * written.words);
+      header_.orders = header_.orders | predictions_[i].orders << kOrderBits * i;
+    }
+    __builtin_memcpy(out, &header_, sizeof header_);
+    __builtin_memcpy(out + sizeof header_, &base_, sizeof base_);
+    return written;
+  }
+
+ private:
+  static constexpr bool kWide = sizeof(Word) == 8;
+
+  [[nodiscard]] Layer layer(uint32_t i) const {
+    return {.cells = layers_[i], .tile = *tile_, .absent = aside_};
+  }
+
+  void take_lattice_codes(Word* codes) {
+    const auto range = Range<Word>::of_codes(codes, tile_->cells());
+    const auto plain_end = static_cast<typename Keys<Word>::Key>(plan_.lattice.coarse_code);
+    const bool plain = !plan_.number.floating || (range.least > -plain_end && range.most < plain_end);
+    take({.mapping = plain ? Mapping::scaled : Mapping::lattice, .shift = 0}, codes, range);
+  }
+
+  void take_exact_codes(const Word* values) {
+    const ExactCodes<Word> exact(values, tile_->cells(), plan_.number);
+    const auto take_choice = [&](uint32_t i) {
+      exact.write(exact[i], codes_.data());
+      return take(exact[i], codes_.data(), Range<Word>::of_codes(codes_.data(), tile_->cells()));
+    };
+    uint32_t best = 0;
+    uint32_t least_cost = ~0U;
+    for (uint32_t i = 0; i < exact.count(); ++i) {
+      const uint32_t cost = take_choice(i);
+      if (cost >= least_cost) continue;
+      least_cost = cost;
+      best = i;
+    }
+    if (best + 1 != exact.count()) take_choice(best);
+  }
+
+  // Splits the codes into layers and chooses their predictions. Returns the cost.
+  uint32_t take(MappingChoice choice, Word* codes, Range<Word> range) {
+    header_.mapping = static_cast<uint32_t>(choice.mapping);
+    header_.shift = choice.shift;
+    if constexpr (kWide) {
+      header_.wide = range.width() >> 31 != 0;
+      const Word least = header_.wide ? 0 : range.least;
+      for (uint32_t i = 0; i <= header_.wide; ++i) {
+        uint32_t* cells = layers_[i] = halves_[i].data();
+        each_vector<Word>(tile_->cells(), [&](size_t cell) H5WARP_LAMBDA {
+          store_narrowed<uint32_t>(cells + cell, (load(codes + cell) - least) >> 32 * i);
+        });
+        predictions_[i] =
+            PredictionChooser::choose(layer(i), Range<uint32_t>::of_codes(cells, tile_->cells()));
+      }
+      if (!header_.wide) {
+        base_ = least + predictions_[0].base;
+        return predictions_[0].cost;
+      }
+      base_ = join_words(predictions_[0].base, predictions_[1].base);
+      return predictions_[0].cost + predictions_[1].cost;
+    } else {
+      layers_[0] = codes;
+      predictions_[0] = PredictionChooser::choose(layer(0), range);
+      base_ = predictions_[0].base;
+      return predictions_[0].cost;
+    }
+  }
+
+  const Plan& plan_;
+  RoundedTile<Word>& rounded_;
+  const Placement* tile_;
+  const CellSet* aside_;
+  TileHeader header_;
+  Word base_;
+  uint32_t* layers_[2];
+  Prediction predictions_[2];
+  LayerWriter layer_writer_;
+  Cells<Word> filled_;
+  Cells<Word> codes_;
+  Cells<uint32_t> halves_[kWide ? 2 : 1];
+};
+
+}  // namespace h5warp::lattice::H5WARP_ISA

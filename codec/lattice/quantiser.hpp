@@ -1,0 +1,107 @@
+// Rounding a value on its own, as the dataset's mode asks. A signed integer fills its word.
+#pragma once
+
+#include "codec/lattice/mapping.hpp"
+
+namespace h5warp::lattice {
+
+template <class Lanes>
+class Quantiser {
+ public:
+  using Word = typename Lanes::Scalar;
+  using Bits = typename Lanes::Bits;
+  using Float = typename Lanes::Float;
+  using Real = FloatOf<Word>;
+
+  struct Rounded {
+    Bits code;    // Of the point of the lattice. Unused with kept mantissa bits.
+    Bits value;   // What the decoder would make of it.
+    Bits missed;  // All ones if that will not do, and the value must stay as it is.
+  };
+
+  H5WARP_INLINE explicit Quantiser(const Plan& plan)
+      : lattice_(plan.lattice), number_(plan.number), dropped_bits_(plan.dropped_bits) {}
+
+  // `Plain` promises a value in the lattice's first stretch, and short of its last point.
+  template <bool Plain>
+  [[nodiscard]] H5WARP_INLINE Rounded to_tolerance(Bits value, const Mapper<Lanes>& mapper) const {
+    const Bits magnitude = magnitude_of(value);
+    Bits number = nearest_step(real(magnitude));
+    if constexpr (!Plain) {
+      const Bits coarse =
+          bit_cast<Bits>(real(magnitude) + constant(lattice_.rounder)) + word(lattice_.rounder_code);
+      const Bits exact = magnitude + word(lattice_.exact_code - lattice_.exact_bits);
+      number = magnitude < word(lattice_.coarse_bits) ? number : coarse;
+      number = magnitude < word(lattice_.exact_bits) ? number : exact;
+    }
+    const Bits point = Plain ? mapper.scaled_float(number) : mapper.point(number);
+    // The difference is exact: the point is zero, or within a factor of two.
+    const Bits error = bit_cast<Bits>(real(point) - real(magnitude)) << 1 >> 1;
+    Bits missed = all_if(error > word(lattice_.tolerance));
+    if constexpr (!Plain) missed |= all_if(magnitude >= word(number_.infinity));
+    const Bits negative = 0 - (value >> number_.sign_at);
+    return {.code = (number ^ negative) - negative,
+            .value = number == 0 ? point : point | (value ^ magnitude),
+            .missed = missed};
+  }
+
+  [[nodiscard]] H5WARP_INLINE Rounded to_mantissa_bits(Bits value) const {
+    const Bits magnitude = magnitude_of(value);
+    const Word below_half = (Word{1} << (dropped_bits_ - 1)) - 1;
+    const Bits rounded = (magnitude + below_half + (magnitude >> dropped_bits_ & 1)) >> dropped_bits_
+                                                                                            << dropped_bits_;
+    // A subnormal number has fewer bits to keep, and the largest ones round to infinity.
+    const Bits subnormal = all_if(magnitude < word(number_.least_normal)) & all_if(rounded != magnitude);
+    return {.code = Bits{},
+            .value = rounded | (value ^ magnitude),
+            .missed = subnormal | all_if(rounded >= word(number_.infinity))};
+  }
+
+ private:
+  static H5WARP_INLINE Word word(uint64_t bits) { return static_cast<Word>(bits); }
+  static H5WARP_INLINE Real constant(uint64_t bits) { return bit_cast<Real>(word(bits)); }
+
+  template <class Condition>
+  static H5WARP_INLINE Bits all_if(Condition condition) {
+    return condition ? ~Bits{} : Bits{};
+  }
+
+  [[nodiscard]] H5WARP_INLINE Bits magnitude_of(Bits value) const {
+    return value & low_bits(~Word{0}, number_.sign_at);
+  }
+  [[nodiscard]] H5WARP_INLINE Float real(Bits magnitude) const {
+    return bit_cast<Float>(magnitude << number_.pad);
+  }
+
+  // Halves round up. The estimate of the multiple below may be off by one, but what is left over is exact.
+  [[nodiscard]] H5WARP_INLINE Bits nearest_step(Float magnitude) const {
+    constexpr Real kRounder = sizeof(Word) == 4 ? 0x3p22 : 0x3p51;
+    const Float steps = magnitude * constant(lattice_.inverse_step[0]) * constant(lattice_.inverse_step[1]);
+    const Float below = (steps - Real{0.5}) + kRounder;
+    const Float left_over = magnitude - (below - kRounder) * constant(lattice_.step);
+    return bit_cast<Bits>(below) - bit_cast<Word>(kRounder) -
+           all_if(left_over + left_over >= constant(lattice_.step));
+  }
+
+  Lattice lattice_;
+  Number number_;
+  uint32_t dropped_bits_;
+};
+
+// The multiple of the step that is nearest to an integer. It misses if the type cannot hold that multiple.
+template <class Word>
+H5WARP_INLINE auto round_integer(Word value, const Plan& plan) {
+  const auto step = static_cast<Word>(plan.lattice.step);
+  const bool negative = plan.number.is_signed && value >> (kBitsOf<Word> - 1) != 0;
+  const Word magnitude = negative ? 0 - value : value;
+  const Word most =
+      (~Word{0} >> (kBitsOf<Word> - 1 - plan.number.sign_at + plan.number.is_signed)) + negative;
+  const Word left_over = magnitude % step;
+  const bool up = left_over > step / 2;
+  const Word number = magnitude / step + up;
+  const Word code = negative ? 0 - number : number;
+  return typename Quantiser<OneLane<Word>>::Rounded{
+      .code = code, .value = code * step, .missed = up && step - left_over > most - magnitude ? ~Word{0} : 0};
+}
+
+}  // namespace h5warp::lattice

@@ -1,0 +1,28 @@
+// Which codec a dataset uses, and what that codec has worked out from its spec.
+#pragma once
+
+#include "codec/chunk/container.hpp"
+#include "codec/lattice/plan.hpp"
+#include "codec/zfp/plan.hpp"
+
+namespace h5warp {
+
+struct Plan {
+  CodedForm coded;
+  zfp::Plan zfp;  // Only the one that `coded` names is set.
+  lattice::Plan lattice;
+};
+
+// Throws if the settings cannot work.
+Plan make_plan(const ChunkSpec& spec);
+
+// The box is not empty, and the dataset has a codec.
+H5WARP_INLINE UnitRange units_around(const Plan& plan, const Region& region) {
+  return plan.coded.codec == Codec::zfp ? zfp::units_around(plan.zfp.grid, region)
+                                        : lattice::tiles_around(plan.lattice.tiling, region);
+}
+
+// A partition is the least that a thread encodes or a reader verifies, and a tile is 64 zfp units.
+constexpr uint32_t default_partition_log2(Mode mode) { return is_zfp(mode) ? 5 : 3; }
+
+}  // namespace h5warp

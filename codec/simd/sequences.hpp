@@ -1,0 +1,235 @@
+// Vectors whose lanes hold consecutive values, for the instruction set being compiled.
+#pragma once
+
+#include "codec/chunk/bit_reader.hpp"
+#include "codec/simd/target.hpp"
+#include "codec/simd/x86.hpp"
+
+namespace h5warp::target {
+
+template <class UInt>
+using Vector = typename Lanes<UInt>::Bits;
+template <class UInt>
+using SignedVector = typename Lanes<UInt>::Signed;
+template <class UInt>
+constexpr uint32_t kLanes = Lanes<UInt>::kCount;
+
+using Words = Vector<uint32_t>;
+constexpr uint32_t kWordLanes = kLanes<uint32_t>;
+
+template <class UInt>
+H5WARP_INLINE Vector<UInt> load(const UInt* from) {
+  Vector<UInt> vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class UInt>
+H5WARP_INLINE void store(UInt* to, Vector<UInt> vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+// Converts as many of `Narrow` as the vector has lanes.
+template <class UInt, class Narrow>
+H5WARP_INLINE Vector<UInt> widen(const void* from) {
+#ifdef H5WARP_X86_VECTORS
+  if constexpr (sizeof(UInt) == 4 && std::is_same_v<Narrow, uint8_t>)
+    return bit_cast<Words>(widen_bytes(from));
+#endif
+  using Source [[gnu::vector_size(sizeof(Narrow) * kLanes<UInt>)]] = Narrow;
+  Source source;
+  __builtin_memcpy(&source, from, sizeof source);
+  return __builtin_convertvector(source, Vector<UInt>);
+}
+
+template <class Narrow, class V>
+H5WARP_INLINE void store_narrowed(void* to, V vector) {
+  using Target [[gnu::vector_size(sizeof(Narrow) * kLanes<ScalarOf<V>>)]] = Narrow;
+  const Target target = __builtin_convertvector(vector, Target);
+  __builtin_memcpy(to, &target, sizeof target);
+}
+
+template <class UInt>
+H5WARP_INLINE Vector<UInt> lane_numbers() {
+  Vector<UInt> numbers{};
+  for (uint32_t lane = 0; lane < kLanes<UInt>; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+// Holds in each lane whose bit is set.
+template <class UInt>
+H5WARP_INLINE auto lanes_in(uint32_t bits) {
+  return ((Vector<UInt>{} + 1) << lane_numbers<UInt>() & bits) != 0;
+}
+
+// A bit for each lane where a comparison held.
+template <class UInt, class Condition>
+H5WARP_INLINE uint32_t where(Condition condition) {
+#ifdef H5WARP_X86_VECTORS
+  return top_bits(bit_cast<Vector<UInt>>(condition));
+#else
+  return Lanes<UInt>::where(bit_cast<SignedVector<UInt>>(condition));
+#endif
+}
+
+template <class V, class Combine>
+H5WARP_INLINE auto reduce(V vector, Combine combine) {
+  auto result = vector[0];
+  for (uint32_t lane = 1; lane < sizeof vector / sizeof result; ++lane)
+    result = combine(result, vector[lane]);
+  return result;
+}
+
+template <class V>
+H5WARP_INLINE auto sum_of(V vector) {
+  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return a + b; });
+}
+template <class V>
+H5WARP_INLINE auto least_of(V vector) {
+  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return lesser(a, b); });
+}
+template <class V>
+H5WARP_INLINE auto most_of(V vector) {
+  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return greater(a, b); });
+}
+
+template <int Distance, int... Lane>
+H5WARP_INLINE Words move_up(Words words, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(Words{}, words, (Lane + kWordLanes - Distance)...);
+}
+
+template <int... Lane>
+H5WARP_INLINE Words repeat_last(Words words, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(words, words, (0 * Lane + kWordLanes - 1)...);
+}
+
+// A prefix sum that goes on from vector to vector.
+class RunningSum {
+ public:
+  H5WARP_INLINE explicit RunningSum(uint32_t start = 0) : carry_(Words{} + start) {}
+
+  H5WARP_INLINE Words operator()(Words words) {
+    constexpr std::make_integer_sequence<int, kWordLanes> kAll;
+#ifdef H5WARP_X86_VECTORS
+    words = prefix_sum(words);
+#else
+    words += move_up<1>(words, kAll);
+    words += move_up<2>(words, kAll);
+#endif
+    const Words sums = words + carry_;
+    carry_ += repeat_last(words, kAll);
+    return sums;
+  }
+
+ private:
+  Words carry_;
+};
+
+// The sum of each vector's lanes, in the lane with its number.
+H5WARP_INLINE Words sum_each(Words (&vectors)[kWordLanes]) {
+  Lanes<uint32_t>::transpose(vectors);
+  Words sums{};
+  H5WARP_UNROLL
+  for (const Words& vector : vectors) sums += vector;
+  return sums;
+}
+
+H5WARP_INLINE Words magnitude_of(Words words) {
+  const auto numbers = bit_cast<SignedVector<uint32_t>>(words);
+  return numbers < 0 ? 0 - words : words;
+}
+
+// Gives consecutive words to the lanes whose bits are set, and zeros to the others. Reads a whole vector.
+H5WARP_INLINE Words expand(const uint32_t* packed, uint32_t lanes) {
+#ifdef __AVX512F__
+  return bit_cast<Words>(_mm512_maskz_expand_epi32(lanes, in_register(load(packed))));
+#else
+  if (lanes == low_bits(~0U, kWordLanes)) return load(packed);
+  Words words{};
+  for (; lanes != 0; lanes &= lanes - 1) words[lowest_one(lanes)] = *packed++;
+  return words;
+#endif
+}
+
+// The inverse.
+H5WARP_INLINE Words compress(Words words, uint32_t lanes) {
+#ifdef __AVX512F__
+  return bit_cast<Words>(_mm512_maskz_compress_epi32(lanes, in_register(words)));
+#else
+  if (lanes == low_bits(~0U, kWordLanes)) return words;
+  Words packed{};
+  for (uint32_t i = 0; lanes != 0; lanes &= lanes - 1) packed[i++] = words[lowest_one(lanes)];
+  return packed;
+#endif
+}
+
+// Zero where the count is 32 or more.
+H5WARP_INLINE Words bit_at(Words counts) {
+#ifdef H5WARP_X86_VECTORS
+  return shift_left(Words{} + 1, counts);
+#else
+  return counts < 32 ? (Words{} + 1) << (counts & 31) : Words{};
+#endif
+}
+
+// Fields of up to 32 bits, from the one with the number `first`, a multiple of kWordLanes. Reads up to a
+// vector's length past the last.
+H5WARP_INLINE Words unpack_fields(const std::byte* fields, uint32_t first, uint32_t width) {
+  const auto mask = static_cast<uint32_t>(low_bits(~uint64_t{0}, width));
+#ifdef H5WARP_X86_VECTORS
+  const Words words = load(reinterpret_cast<const uint32_t*>(fields + first / 8 * width));
+  const Words at = lane_numbers<uint32_t>() * width;
+  return splice(permute(words, at / 32), permute(words, at / 32 + 1), at) & mask;
+#else
+  Words words{};
+  H5WARP_UNROLL
+  for (uint32_t lane = 0, at = first * width; lane < kWordLanes; ++lane, at += width) {
+    uint64_t window = 0;
+    __builtin_memcpy(&window, fields + at / 8, sizeof window);
+    words[lane] = window >> at % 8;
+  }
+  return words & mask;
+#endif
+}
+
+// For each byte, the positions of its ones, one to a byte.
+inline constexpr auto kOnesOfByte = [] {
+  std::array<uint64_t, 256> table{};
+  for (uint32_t byte = 0; byte < table.size(); ++byte) {
+    for (uint32_t bit = 8; bit-- > 0;) {
+      if (byte >> bit & 1) table[byte] = table[byte] << 8 | bit;
+    }
+  }
+  return table;
+}();
+
+// Writes the position of each one, modulo 256, and up to 64 bytes more. Reads whole pairs of words.
+H5WARP_INLINE void find_ones(const std::byte* bits, uint32_t words, uint8_t* positions) {
+#ifdef __AVX512F__
+  using Bytes [[gnu::vector_size(64)]] = uint8_t;
+  auto all = bit_cast<Bytes>(lane_numbers<uint32_t>() * 0x04040404 + 0x03020100);
+  for (size_t byte = 0; byte < size_t{4} * words; byte += 8, all += 64) {
+    uint64_t ones = 0;
+    __builtin_memcpy(&ones, bits + byte, sizeof ones);
+    _mm512_storeu_si512(positions, _mm512_maskz_compress_epi8(ones, in_register(all)));
+    positions += count_ones(ones);
+  }
+#else
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  for (uint32_t word = 0; word < words; ++word) {
+    const uint32_t ones = load_word(bits, word);
+    uint32_t counts = ones - (ones >> 1 & 0x55555555);
+    counts = (counts & 0x33333333) + (counts >> 2 & 0x33333333);
+    counts += counts >> 4;
+    const uint64_t first = word % 8 * 32 * kEachByte;
+    H5WARP_UNROLL
+    for (uint32_t bit = 0; bit < 32; bit += 8) {
+      const uint64_t found = kOnesOfByte[ones >> bit & 255] + first + bit * kEachByte;
+      __builtin_memcpy(positions, &found, sizeof found);
+      positions += counts >> bit & 15;
+    }
+  }
+#endif
+}
+
+}  // namespace h5warp::target

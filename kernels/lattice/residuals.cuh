@@ -1,0 +1,56 @@
+// From symbols to a residual for each cell, where the two are not one to one. The cube is their exchange.
+#pragma once
+
+#include "kernels/lattice/block.cuh"
+
+namespace h5warp::kernels::tiles {
+
+// Has barriers. Returns false if one of this thread's runs ends past the last residual.
+__device__ __forceinline__ bool scatter_runs(ThreadCells& runs, uint32_t count, uint32_t residuals,
+                                             Cube& cube, WarpSums& sums) {
+  const uint32_t own = first_cells(count, threadIdx.x);
+  uint32_t doubled_length = 0;
+#pragma unroll
+  for (uint32_t& run : runs) {
+    run = doubled_length + lesser(run, 2 * kTileCells);  // The sign stays in the lowest bit.
+    doubled_length = run & ~1U;
+  }
+  const uint32_t start = sums.scan(doubled_length / 2);
+  for (uint32_t i = threadIdx.x; i < Cube::kWords / 4; i += kThreads)
+    reinterpret_cast<uint4*>(cube.words)[i] = {};
+  __syncthreads();
+
+  bool inside = true;
+  if (own != 0) {
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadCells; ++i) {
+      const uint32_t position = start + runs[i] / 2;
+      if (!(own >> i & 1)) continue;
+      inside = position < residuals;
+      if (inside) atomicAdd(&cube.symbol(position), run_residual(runs[i]));
+    }
+  }
+  __syncthreads();
+  return inside;
+}
+
+// Has barriers.
+__device__ __forceinline__ void scatter_residuals(const ThreadCells& residuals, Cube& cube) {
+  __syncthreads();
+  uint32_t* own = &cube.symbol(kThreadCells * threadIdx.x);
+#pragma unroll
+  for (uint32_t i = 0; i < kThreadCells; ++i) own[i] = residuals[i];
+  __syncthreads();
+}
+
+// The present cells take the residuals from that one on, and the others zeros.
+__device__ __forceinline__ void gather_residuals(Cube& cube, uint32_t present, uint32_t first,
+                                                 ThreadCells& cells) {
+#pragma unroll
+  for (uint32_t i = 0; i < kThreadCells; ++i) {
+    cells[i] = 0;
+    if (present >> i & 1) cells[i] = cube.symbol(first++);
+  }
+}
+
+}  // namespace h5warp::kernels::tiles
