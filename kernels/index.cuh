@@ -1,4 +1,4 @@
-// A warp finds its 32 units in the index, by a prefix sum in registers.
+// Finding units in the index, by a prefix sum in registers.
 #pragma once
 
 #include "codec/chunk/index.hpp"
@@ -14,6 +14,15 @@ struct LocatedUnit {
   bool flagged;
   bool valid;  // False if the index is damaged, or the chunk has no such unit.
 };
+
+__device__ __forceinline__ LocatedUnit unit_ending_at(const Chunk& chunk, const Partition& partition,
+                                                      UnitLength length, uint32_t end, bool valid) {
+  return {.payload = {chunk.body + size_t{4} * partition.payload_at, partition.payload_words()},
+          .begin = end - length.bits,
+          .end = end,
+          .flagged = length.flagged,
+          .valid = valid};
+}
 
 // The whole warp calls this, for consecutive units from a multiple of kWarpSize on.
 __device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t units, uint32_t unit) {
@@ -38,11 +47,19 @@ __device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t 
     end += sum;
   }
 
-  return {.payload = {chunk.body + size_t{4} * partition.payload_at, partition.payload_words()},
-          .begin = end - length.bits,
-          .end = end,
-          .flagged = length.flagged,
-          .valid = exists && partition.admits_end(member, end)};
+  return unit_ending_at(chunk, partition, length, end, exists && partition.admits_end(member, end));
+}
+
+// For a thread whose neighbours have units of other chunks. Partitions of such units are short.
+__device__ __forceinline__ LocatedUnit locate_unit_alone(const Chunk& chunk, uint32_t units, uint32_t unit) {
+  Partition partition{};
+  if (!open_partition(chunk, units, unit >> chunk.partition_log2, partition)) return {};
+  const uint32_t member = low_bits(unit, chunk.partition_log2);
+  const UnitLength length = partition.length(chunk, member);
+  uint32_t end = length.bits;
+#pragma unroll 2
+  for (uint32_t other = 0; other < member; ++other) end += partition.length(chunk, other).bits;
+  return unit_ending_at(chunk, partition, length, end, partition.admits_end(member, end));
 }
 
 // Parsing is one chain of dependent loads, and would otherwise wait for memory at each new sector.

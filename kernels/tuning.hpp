@@ -32,8 +32,11 @@ constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : kBlocksInRegisters<U
 template <int Rank>
 constexpr int kZfpSharedPercent = Rank < 3 ? 85 : -1;
 
+// The most tiles that a thread block takes in turn.
+constexpr uint32_t kTilesPerBlock = 8;
+
 // Caps the registers, where shared memory does not.
 template <class Part>
-constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 6 : 8;
+constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
 
 }  // namespace h5warp::kernels::tuning

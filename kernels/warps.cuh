@@ -1,4 +1,4 @@
-// Every kernel here gives each warp, or each thread block, one task, and none waits for another.
+// Every kernel here gives each warp one task, or each thread block a few, and none waits for another.
 #pragma once
 
 #include "codec/divisor.hpp"
@@ -33,9 +33,10 @@ struct Tasks {
     run(blockIdx.x * (blockDim.x / kWarpSize) + __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0), work);
   }
 
+  // The same for the block's task with that number. Neighbouring blocks take neighbouring tasks together.
   template <class Work>
-  __device__ __forceinline__ void take_as_block(Work work) const {
-    run(blockIdx.x, work);
+  __device__ __forceinline__ void take_of_block(uint32_t number, Work work) const {
+    run(lesser(blockIdx.x + uint64_t{number} * gridDim.x, count), work);
   }
 
  private:
@@ -54,7 +55,7 @@ struct TaskShape {
   uint64_t requests;
   uint32_t parts;
   uint32_t block_warps;
-  uint32_t task_warps = 1;
+  uint32_t block_tasks = block_warps;
   size_t shared_bytes = 0;
 };
 
@@ -68,9 +69,9 @@ cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, 
     const auto requests = static_cast<uint32_t>(lesser(shape.requests - first, requests_at_once));
     Tasks tasks{.first_request = first, .count = requests * shape.parts, .parts = Divisor::of(shape.parts)};
     void* addresses[] = {&tasks, &arguments...};
-    status = cudaLaunchKernel(reinterpret_cast<const void*>(kernel),
-                              divide_up(tasks.count, shape.block_warps / shape.task_warps),
-                              shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
+    status =
+        cudaLaunchKernel(reinterpret_cast<const void*>(kernel), divide_up(tasks.count, shape.block_tasks),
+                         shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
   }
   return status;
 }

@@ -1,5 +1,4 @@
-// The lattice decoder: a thread block for each tile.
-#include "kernels/index.cuh"
+// The lattice decoder: a thread block takes a few tiles in turn.
 #include "kernels/lattice/residuals.cuh"
 #include "kernels/lattice/rice.cuh"
 #include "kernels/lattice/store.cuh"
@@ -10,12 +9,6 @@ namespace {
 
 using namespace tiles;
 
-struct StoredTile {
-  const std::byte* data;
-  uint32_t words;
-  Fault fault;
-};
-
 template <class Part>
 struct Shared {
   Cube cubes[sizeof(Part) == 8 ? 2 : 1];
@@ -23,141 +16,119 @@ struct Shared {
   Patches patches;
   WarpSums run_sums;
   WarpSums sums[2];
-  Geometry tile;
-  StoredTile stored;
+  Stream second_stream;
+  Job jobs[tuning::kTilesPerBlock];
 };
 
-__device__ __forceinline__ void find_tile(const Chunk& chunk, uint32_t tiles, uint32_t tile,
-                                          StoredTile& stored) {
-  const LocatedUnit unit = locate_unit(chunk, tiles, tile / kWarpSize * kWarpSize + lane_id());
-  if (lane_id() != tile % kWarpSize) return;
-  stored = {.data = unit.payload.data + unit.begin / 8,
-            .words = (unit.end - unit.begin) / 32,
-            .fault = Fault::none};
-  if (!is_tile_span(unit.begin, unit.end, unit.flagged)) stored.fault = Fault::payload;
-  if (!unit.valid) stored.fault = Fault::index;
-}
-
-template <class Part>
-__device__ __forceinline__ void measure_tile(const Tiling& tiling, const Region& region, uint32_t tile,
-                                             Geometry& shared) {
-  Geometry geometry{place_tile(tiling, region, tile), 0, 0, false};
-  geometry.row_inverse = (1U << 31) / geometry.extent[0] + 1;
-  geometry.row_starts =
-      __ballot_sync(kAllLanes, geometry.row_of(lane_id()) * geometry.extent[0] == lane_id());
-  geometry.aligned = has_aligned_rows<Part>(geometry);
-  if (lane_id() == 0) shared = geometry;
-}
-
-// A check that decides what is read next has the same outcome in every thread, so all of them stop together.
-// The others only note their fault.
+// A malformed tile is reported and then decoded like any other, since no step can leave its memory. So the
+// threads need not agree to stop.
 template <class Part>
 class TileDecoder {
  public:
-  __device__ TileDecoder(const lattice::Plan& plan, Shared<Part>& shared) : plan_(plan), shared_(shared) {}
+  __device__ TileDecoder(const lattice::Plan& plan, const Batch& batch, const Job& job, Shared<Part>& shared)
+      : plan_(plan), batch_(batch), job_(job), shared_(shared) {}
 
-  // Returns false if this thread finds the tile malformed.
-  __device__ __forceinline__ bool decode() {
-    const StoredTile& stored = shared_.stored;
-    const Geometry& tile = shared_.tile;
-    uint32_t at = 1 + base_words(sizeof(Part));
-    if (stored.words < at) return false;
-    const uint32_t* stream = stage(stored.data, stored.words, shared_.cubes[0]);
-    const auto header = bit_cast<TileHeader>(stream[0]);
-    const Word base = sizeof(Word) == 8 ? join_words(stream[1], stream[2]) : stream[1];
-    if (!is_valid(header, plan_)) return false;
-    stream += at;
-
-    if (header.patches != 0) {
-      const uint32_t words = read_patches(stored.data + size_t{4} * at, stored.words - at, header.patches,
-                                          sizeof(Part), tile, shared_.patches);
-      if (words == 0) return false;
-      at += words;
-      stream += words;
-      if (stored.words > kMaxStreamWords)
-        stream = stage(stored.data + size_t{4} * at, stored.words - at, shared_.cubes[0]);
-    }
-    const uint32_t last_layer = sizeof(Word) == 8 ? header.wide : 0;
+  __device__ __forceinline__ void decode() {
+    const Stream* stream = &job_.stream;
 #pragma unroll 1
     for (uint32_t layer = 0;; ++layer) {
-      const uint32_t words = read_layer(stream, stored.words - at, header, layer);
-      if (words == 0) return false;
-      at += words;
-      if (layer == last_layer) break;
-      sum_along_z(shared_.cubes[0], tile, order_along(header.layer_orders(0), 2));
-      stream = stage(stored.data + size_t{4} * at, stored.words - at, shared_.cubes[last_layer]);
+      const bool last = sizeof(Part) < 8 || layer == job_.wide;
+      read_layer(*stream, layer, last);
+      if (last) break;
+      sum_along_z(shared_.cubes[0], job_.tile, stream->orders[2]);
+      stream = &shared_.second_stream;
     }
-    if (at != stored.words) return false;
-
-    store_values<Part>(plan_, header, base, tile, shared_.cubes, shared_.patches);
-    for (uint32_t i = 0; i < header.patches; ++i) {
-      const std::byte* patch = shared_.patches.headers[i];
+    store_values<Part>(plan_, job_, *stream, shared_.cubes, shared_.patches);
+#pragma unroll 1
+    for (uint32_t i = 0; i < job_.patch_count; ++i) {
+      const std::byte* patch = job_.patches[i];
       if (i == 0 && bit_cast<PatchHeader>(load_word(patch, 0)).last_value == 0) continue;
-      if (!store_patch<Part>(plan_, patch, shared_.patches.sets[i], tile, shared_.sums[i % 2])) return false;
+      require(store_patch<Part>(plan_, patch, shared_.patches.sets[i], job_.tile, shared_.sums[i % 2]));
     }
-    return intact_;
   }
 
  private:
-  using Word = WordOf<Part>;
+  __device__ __forceinline__ void require(bool intact) const {
+    if (!intact) report(batch_, job_.request, Fault::payload);
+  }
 
-  // Returns the stream's length in words, or 0 if it is malformed.
-  __device__ __forceinline__ uint32_t read_layer(const uint32_t* stream, uint32_t words_left,
-                                                 TileHeader tile_header, uint32_t layer) {
-    const Patches& patches = shared_.patches;
-    const bool patched = tile_header.patches != 0;
-    const uint32_t present = patched ? patches.present.total() : shared_.tile.cells();
-    const auto header = bit_cast<StreamHeader>(stream[0]);
-    if (!header.is_valid(present, words_left)) return 0;
-    RiceReader rice(header, stream, words_left, shared_.rice);
-    if (rice.words() == 0) return 0;
+  [[nodiscard]] __device__ __forceinline__ uint32_t present_cells() const {
+    return job_.patch_count != 0 ? shared_.patches.present.total() : job_.tile.cell_count;
+  }
 
+  __device__ __forceinline__ const uint32_t* stage(const Stream& stream, uint32_t layer) {
+    const uint32_t* staged = start_staging(stream, shared_.cubes[layer]);
+    const uint32_t patches = layer == 0 ? job_.patch_count : 0;
+    if (const uint32_t warp = threadIdx.x / kWarpSize; warp < patches)
+      require(read_set(job_.patches[warp], sizeof(Part), job_.tile, shared_.patches.sets[warp]));
+    finish_staging();
+    if (patches != 0) unite_sets(patches, job_.tile.cell_count, shared_.patches);
+    return staged;
+  }
+
+  __device__ __forceinline__ void check_length(const Stream& stream, uint32_t words, bool last) {
+    const bool fits = words != 0 && words <= stream.words_left;
+    require(fits && stream.header.is_valid(present_cells(), stream.words_left) &&
+            (!last || words == stream.words_left));
+    if (last) return;
+    const uint32_t passed = fits ? words : stream.words_left;
+    require(open_stream(stream.data + size_t{4} * passed, stream.words_left - passed,
+                        job_.header.layer_orders(1), shared_.second_stream));
+  }
+
+  __device__ __forceinline__ void read_layer(const Stream& stream, uint32_t layer, bool last) {
+    RiceReader rice(stream, stage(stream, layer), shared_.rice,
+                    [&](uint32_t words) { check_length(stream, words, last); });
     ThreadCells cells;
-    intact_ &= rice.read(cells);
-    if (header.kind() == Symbols::folded) {
+    require(rice.read(cells));
+    if (stream.kind == Symbols::folded) {
 #pragma unroll
       for (uint32_t& cell : cells) cell = unfold(cell);
     }
+
     Cube& cube = shared_.cubes[layer];
-    if (patched || header.kind() == Symbols::runs) {
-      if (header.kind() == Symbols::runs) {
-        intact_ &= scatter_runs(cells, header.count, present, cube, shared_.run_sums);
+    const bool patched = job_.patch_count != 0;
+    if (patched || stream.kind == Symbols::runs) {
+      if (stream.kind == Symbols::runs) {
+        require(scatter_runs(cells, stream.header.count, present_cells(), cube, shared_.run_sums));
       } else {
         scatter_residuals(cells, cube);
       }
+      const Patches& patches = shared_.patches;
       const uint32_t own =
-          first_cells(shared_.tile.cells(), threadIdx.x) & ~(patched ? patches.absent[threadIdx.x] : 0);
+          first_cells(job_.tile.cell_count, threadIdx.x) & ~(patched ? patches.absent[threadIdx.x] : 0);
       gather_residuals(cube, own, patched ? patches.present_before[threadIdx.x] : kThreadCells * threadIdx.x,
                        cells);
     }
-    integrate_planes(cells, shared_.tile, tile_header.layer_orders(layer), cube, shared_.sums);
-    return rice.words();
+    integrate_planes(cells, job_.tile, stream, cube, shared_.sums);
   }
 
   const lattice::Plan& plan_;
+  const Batch& batch_;
+  const Job& job_;
   Shared<Part>& shared_;
-  bool intact_ = true;
 };
 
 template <class Part>
 __global__ void __launch_bounds__(kThreads, tuning::kLatticeBlocksPerProcessor<Part>)
     lattice_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
-                   const __grid_constant__ Batch batch) {
+                   const __grid_constant__ Batch batch, uint32_t tiles) {
   __shared__ Shared<Part> shared;
-  tasks.take_as_block([&](uint64_t request, uint32_t part) {
-    const OpenRequest& opened = batch.opened[request];
-    const uint32_t tile = opened.units.begin + part;
-    if (tile >= opened.units.end) return;
-    // The last two warps, since the first have the most to do in a partial tile.
-    const uint32_t warp = threadIdx.x / kWarpSize;
-    if (warp == kWarps - 1) find_tile(opened.chunk, plan.tiling.tiles, tile, shared.stored);
-    if (warp == kWarps - 2)
-      measure_tile<Part>(plan.tiling, batch.requests[request].region, tile, shared.tile);
+  if (threadIdx.x < tiles) {
+    Job& job = shared.jobs[threadIdx.x];
+    job.wanted = false;
+    tasks.take_of_block(threadIdx.x, [&](uint64_t request, uint32_t part) {
+      prepare_job<Part>(plan, batch, request, part, job);
+    });
+  }
+  if (threadIdx.x / kWarpSize == 1) shared.rice.classes[lane_id()] = ClassFacts::of(lane_id());
+
+#pragma unroll 1
+  for (uint32_t i = 0; i < tiles; ++i) {
     __syncthreads();
-    if (!shared.tile.touched) return;
-    if (shared.stored.fault != Fault::none) return report(batch, request, shared.stored.fault);
-    if (!TileDecoder<Part>(plan, shared).decode()) report(batch, request, Fault::payload);
-  });
+    if (i + 1 < tiles && shared.jobs[i + 1].wanted) prefetch(shared.jobs[i + 1].stream);
+    if (shared.jobs[i].wanted) TileDecoder<Part>(plan, batch, shared.jobs[i], shared).decode();
+  }
 }
 
 auto kernel_for(uint32_t part_size) {
@@ -172,9 +143,14 @@ auto kernel_for(uint32_t part_size) {
 }  // namespace
 
 cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const Launch& launch) {
-  const TaskShape shape{
-      .requests = batch.count, .parts = batch.extent.unit_tasks, .block_warps = kWarps, .task_warps = kWarps};
-  return launch_tasks(kernel_for(plan.number.size), shape, launch, plan, batch);
+  const uint64_t tiles = batch.count * batch.extent.unit_tasks;
+  const auto block_tiles =
+      static_cast<uint32_t>(lesser(divide_up(tiles, launch.least_blocks), tuning::kTilesPerBlock));
+  const TaskShape shape{.requests = batch.count,
+                        .parts = batch.extent.unit_tasks,
+                        .block_warps = kWarps,
+                        .block_tasks = block_tiles};
+  return launch_tasks(kernel_for(plan.number.size), shape, launch, plan, batch, block_tiles);
 }
 
 }  // namespace h5warp::kernels

@@ -1,7 +1,7 @@
 // Undoing the differences: along x in registers, and along y and z through the cube.
 #pragma once
 
-#include "kernels/lattice/block.cuh"
+#include "kernels/lattice/shared_memory.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -9,21 +9,19 @@ namespace h5warp::kernels::tiles {
 __device__ __forceinline__ void sum_rows(ThreadCells& cells, const Geometry& tile, uint32_t first,
                                          WarpSums& sums) {
   const uint32_t length = tile.extent[0];
-  const uint32_t own = kThreadCells * threadIdx.x;
-  const uint32_t x = own - tile.row_of(own) * length;
-  uint32_t starts = __funnelshift_lc(0, tile.row_starts, x == 0 ? 0 : length - x);
-  if (first == 1) starts |= starts << 1 | (x == 1);
-
   if (length == kThreadCells) {
     if (first == 0) cells[1] += cells[0];
 #pragma unroll
     for (uint32_t i = 2; i < kThreadCells; ++i) cells[i] += cells[i - 1];
     return;
   }
+
+  const uint32_t own = kThreadCells * threadIdx.x;
+  const uint32_t x = own - tile.row_of(own) * length;
+  uint32_t starts = __funnelshift_lc(0, tile.row_starts, x == 0 ? 0 : length - x);
+  if (first == 1) starts |= starts << 1 | (x == 1);
 #pragma unroll
-  for (uint32_t i = 1; i < kThreadCells; ++i) {
-    if (!(starts >> i & 1)) cells[i] += cells[i - 1];
-  }
+  for (uint32_t i = 1; i < kThreadCells; ++i) add_if(~starts & 1U << i, cells[i], cells[i - 1]);
   if (length < kThreadCells && (length & (length - 1)) == 0) return;
 
   // Each thread's last cell goes on to the later ones in its row.
@@ -36,54 +34,54 @@ __device__ __forceinline__ void sum_rows(ThreadCells& cells, const Geometry& til
   carry = (lane_id() == 0 ? 0 : carry) + sums.before(opener / kWarpSize);
   const uint32_t continued = (starts - 1) & ~starts;
 #pragma unroll
-  for (uint32_t i = 0; i < kThreadCells; ++i) {
-    if (continued >> i & 1) cells[i] += carry;
-  }
+  for (uint32_t i = 0; i < kThreadCells; ++i) add_if(continued & 1U << i, cells[i], carry);
 }
 
-// Takes `Count` lines side by side, a cell of each at a time.
-template <int Count>
+// Takes `Count` lines side by side, a cell of each at a time. `Order` is a number, or a type that holds one.
+template <int Count, class Order>
 class LineSums {
  public:
-  using Cells = Cube::Cells<Count>;
+  __device__ LineSums(const Cells<Count>& first, Order order) : values_(first), order_(order) {}
 
-  __device__ LineSums(const Cells& first, uint32_t order)
-      : values_(first), of_value_(order >= 1), of_slope_(order >> 1) {}
-
-  // Multiplying is as fast as adding, and saves a branch on the order.
-  __device__ __forceinline__ const Cells& next(const Cells& residuals) {
+  __device__ __forceinline__ const Cells<Count>& next(const Cells<Count> residuals) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      slopes_.at[i] = slopes_.at[i] * of_slope_ + residuals.at[i];
-      values_.at[i] = values_.at[i] * of_value_ + slopes_.at[i];
+      slopes_.at[i] = slopes_.at[i] * (order_ / 2) + residuals.at[i];
+      values_.at[i] = values_.at[i] * ((order_ + 1) / 2) + slopes_.at[i];
     }
     return values_;
   }
 
  private:
-  Cells values_;
-  Cells slopes_{};
-  uint32_t of_value_;
-  uint32_t of_slope_;
+  Cells<Count> values_;
+  Cells<Count> slopes_{};
+  Order order_;
 };
 
-template <int Count>
-__device__ __forceinline__ void sum_line(Cube& cube, uint32_t cell, uint32_t distance, uint32_t length,
-                                         uint32_t order) {
+template <uint32_t Order>
+using FixedOrder = std::integral_constant<uint32_t, Order>;
+
+template <int Count, class Order>
+__device__ __forceinline__ void sum_line(CellAddress at, uint32_t distance, uint32_t length, Order order) {
   constexpr uint32_t kBatch = 5;  // Loads that are under way at once.
-  LineSums<Count> sums(cube.cells<Count>(cell), 1 | order);
-  for (--length; length >= kBatch; length -= kBatch, cell += kBatch * distance) {
-    Cube::Cells<Count> residuals[kBatch];
+  LineSums sums(at.cells<Count>(), order);
+#pragma unroll 1
+  for (--length; length >= kBatch; length -= kBatch) {
+    Cells<Count>* places[kBatch];
+    Cells<Count> residuals[kBatch];
 #pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i) residuals[i] = cube.cells<Count>(cell + (i + 1) * distance);
+    for (uint32_t i = 0; i < kBatch; ++i) {
+      at = at + distance;
+      places[i] = &at.cells<Count>();
+      residuals[i] = *places[i];
+    }
 #pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i)
-      cube.cells<Count>(cell + (i + 1) * distance) = sums.next(residuals[i]);
+    for (uint32_t i = 0; i < kBatch; ++i) *places[i] = sums.next(residuals[i]);
   }
 #pragma unroll 1
   for (; length > 0; --length) {
-    Cube::Cells<Count>& cells = cube.cells<Count>(cell += distance);
-    cells = sums.next(Cube::Cells<Count>(cells));
+    at = at + distance;
+    at.cells<Count>() = sums.next(at.cells<Count>());
   }
 }
 
@@ -91,21 +89,27 @@ template <int Count>
 __device__ __forceinline__ void sum_along_y(Cube& cube, const Geometry& tile, uint32_t order) {
   const uint32_t row = tile.extent[0];
   const uint32_t length = tile.extent[1];
-  for (uint32_t line = Count * threadIdx.x; line < row * tile.extent[2]; line += Count * kThreads)
-    sum_line<Count>(cube, line + tile.row_of(line) * row * (length - 1), row, length, order);
+  const uint32_t lines = row * tile.extent[2];
+#pragma unroll 1
+  for (uint32_t line = Count * threadIdx.x; line < lines; line += Count * kThreads) {
+    const CellAddress first = cube.first() + (line + tile.row_of(line) * row * (length - 1));
+    order == 1 ? sum_line<Count>(first, row, length, FixedOrder<1>{})
+               : sum_line<Count>(first, row, length, FixedOrder<2>{});
+  }
 }
 
 // Leaves the cells in the cube, summed along x and y. Has barriers.
-__device__ __forceinline__ void integrate_planes(ThreadCells& cells, const Geometry& tile, uint32_t orders,
-                                                 Cube& cube, WarpSums (&sums)[2]) {
+__device__ __forceinline__ void integrate_planes(ThreadCells& cells, const Geometry& tile,
+                                                 const Stream& stream, Cube& cube, WarpSums (&sums)[2]) {
 #pragma unroll 1
-  for (uint32_t pass = order_along(orders, 0); pass-- > 0;) sum_rows(cells, tile, pass, sums[pass]);
+  for (uint32_t pass = stream.orders[0]; pass-- > 0;) sum_rows(cells, tile, pass, sums[pass]);
   __syncthreads();
 #pragma unroll
   for (uint32_t i = 0; i < kThreadCells; i += 4)
-    cube.cells<4>(kThreadCells * threadIdx.x + i) = {cells[i], cells[i + 1], cells[i + 2], cells[i + 3]};
+    (cube.first() + kThreadCells * threadIdx.x + i).cells<4>() = {cells[i], cells[i + 1], cells[i + 2],
+                                                                  cells[i + 3]};
   __syncthreads();
-  if (const uint32_t order = order_along(orders, 1); order != 0) {
+  if (const uint32_t order = stream.orders[1]; order != 0) {
     tile.extent[0] % 2 == 0 ? sum_along_y<2>(cube, tile, order) : sum_along_y<1>(cube, tile, order);
     __syncthreads();
   }
@@ -114,8 +118,9 @@ __device__ __forceinline__ void integrate_planes(ThreadCells& cells, const Geome
 // The last layer is summed along z on its way out instead.
 __device__ __forceinline__ void sum_along_z(Cube& cube, const Geometry& tile, uint32_t order) {
   if (order == 0) return;
+#pragma unroll 1
   for (uint32_t line = threadIdx.x; line < tile.plane(); line += kThreads)
-    sum_line<1>(cube, line, tile.plane(), tile.extent[2], order);
+    sum_line<1>(cube.first() + line, tile.plane(), tile.extent[2], order);
 }
 
 }  // namespace h5warp::kernels::tiles

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_reader.hpp"
-#include "kernels/lattice/block.cuh"
+#include "kernels/lattice/shared_memory.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -12,7 +12,6 @@ struct Patches {
   uint32_t sets[kMaxPatches][kSetWords];
   uint32_t absent[kSetWords];
   uint32_t present_before[kSetWords];
-  const std::byte* headers[kMaxPatches];  // In the chunk.
   WarpSums present;
 };
 
@@ -69,6 +68,7 @@ __device__ __forceinline__ void integrate_set(uint32_t* set, uint32_t distance, 
   }
 }
 
+// The whole warp calls this. Returns false if the patch is malformed.
 __device__ __forceinline__ bool read_set(const std::byte* patch, uint32_t size, const Geometry& tile,
                                          uint32_t* set) {
   const auto header = bit_cast<PatchHeader>(load_word(patch, 0));
@@ -76,38 +76,24 @@ __device__ __forceinline__ bool read_set(const std::byte* patch, uint32_t size, 
   for (uint32_t i = 0; i < kLaneWords; ++i) set[i * kWarpSize + lane_id()] = 0;
   __syncwarp();
   const WordReader gaps{patch + size_t{4} * (1 + header.value_words(size)), header.words(size)};
-  if (!mark_gaps(header, gaps, tile.cells(), set)) return false;
+  if (!mark_gaps(header, gaps, tile.cell_count, set)) return false;
   __syncwarp();
   if (header.differences & 1) integrate_neighbours(set);
 #pragma unroll 1
   for (int axis = 1; axis < kTileAxes; ++axis) {
-    if (header.differences >> axis & 1) integrate_set(set, tile.distance_along(axis), tile.cells());
+    if (header.differences >> axis & 1) integrate_set(set, tile.distance_along(axis), tile.cell_count);
   }
   return true;
 }
 
-// Returns the patches' length in words, or 0 if they are malformed. The same in every thread. Has barriers.
-__device__ __forceinline__ uint32_t read_patches(const std::byte* data, uint32_t words_left, uint32_t count,
-                                                 uint32_t size, const Geometry& tile, Patches& patches) {
-  const uint32_t warp = threadIdx.x / kWarpSize;
-  const std::byte* own = nullptr;
-  uint32_t words = 0;
-  for (uint32_t i = 0; i < count; ++i) {
-    if (words == words_left) return 0;
-    const auto header = bit_cast<PatchHeader>(load_word(data, words));
-    if (i == warp) own = data + size_t{4} * words;
-    words += header.words(size);
-    if (!header.is_valid() || words > words_left) return 0;
-  }
-  if (lane_id() == 0) patches.headers[warp] = own;
-  if (__syncthreads_or(own != nullptr && !read_set(own, size, tile, patches.sets[warp]))) return 0;
-
-  uint32_t absent = 0;
-  for (uint32_t i = 0; i < count; ++i) absent |= patches.sets[i][threadIdx.x];
+// Has a barrier.
+__device__ __forceinline__ void unite_sets(uint32_t count, uint32_t cells, Patches& patches) {
+  uint32_t absent = patches.sets[0][threadIdx.x];
+#pragma unroll 1
+  for (uint32_t i = 1; i < count; ++i) absent |= patches.sets[i][threadIdx.x];
   patches.absent[threadIdx.x] = absent;
   patches.present_before[threadIdx.x] =
-      patches.present.scan(count_ones(~absent & first_cells(tile.cells(), threadIdx.x)));
-  return words;
+      patches.present.scan(count_ones(~absent & first_cells(cells, threadIdx.x)));
 }
 
 }  // namespace h5warp::kernels::tiles

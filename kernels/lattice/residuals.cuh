@@ -1,37 +1,35 @@
 // From symbols to a residual for each cell, where the two are not one to one. The cube is their exchange.
 #pragma once
 
-#include "kernels/lattice/block.cuh"
+#include "kernels/lattice/shared_memory.cuh"
 
 namespace h5warp::kernels::tiles {
 
 // Has barriers. Returns false if one of this thread's runs ends past the last residual.
 __device__ __forceinline__ bool scatter_runs(ThreadCells& runs, uint32_t count, uint32_t residuals,
                                              Cube& cube, WarpSums& sums) {
-  const uint32_t own = first_cells(count, threadIdx.x);
   uint32_t doubled_length = 0;
 #pragma unroll
   for (uint32_t& run : runs) {
-    run = doubled_length + lesser(run, 2 * kTileCells);  // The sign stays in the lowest bit.
-    doubled_length = run & ~1U;
+    run = lesser(run, 2 * kTileCells);
+    doubled_length += run & ~1U;
   }
-  const uint32_t start = sums.scan(doubled_length / 2);
+  uint32_t position = sums.scan(doubled_length / 2);
   for (uint32_t i = threadIdx.x; i < Cube::kWords / 4; i += kThreads)
     reinterpret_cast<uint4*>(cube.words)[i] = {};
   __syncthreads();
 
-  bool inside = true;
+  const uint32_t own = first_cells(count, threadIdx.x);
   if (own != 0) {
 #pragma unroll
     for (uint32_t i = 0; i < kThreadCells; ++i) {
-      const uint32_t position = start + runs[i] / 2;
-      if (!(own >> i & 1)) continue;
-      inside = position < residuals;
-      if (inside) atomicAdd(&cube.symbol(position), run_residual(runs[i]));
+      const uint32_t run = runs[i];
+      add_if(own & 1U << i, position, run / 2);
+      if (own >> i & 1) atomicAdd(&cube.symbol(lesser(position, kTileCells - 1)), run_residual(run));
     }
   }
   __syncthreads();
-  return inside;
+  return own == 0 || position < residuals;
 }
 
 // Has barriers.
@@ -49,7 +47,8 @@ __device__ __forceinline__ void gather_residuals(Cube& cube, uint32_t present, u
 #pragma unroll
   for (uint32_t i = 0; i < kThreadCells; ++i) {
     cells[i] = 0;
-    if (present >> i & 1) cells[i] = cube.symbol(first++);
+    if (present >> i & 1) cells[i] = cube.symbol(first);
+    add_if(present & 1U << i, first, 1);
   }
 }
 

@@ -10,17 +10,6 @@ namespace h5warp::kernels::tiles {
 template <class Part>
 using WordOf = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
 
-// The cells that a thread stores at once, where the destination allows it.
-template <class Part>
-constexpr int kVectorCells = sizeof(Part) == 8 ? 2 : 4;
-
-template <class Part>
-__device__ __forceinline__ bool has_aligned_rows(const Placement& tile) {
-  constexpr uint32_t kCells = kVectorCells<Part>;
-  return tile.strides[0] == sizeof(Part) && (tile.extent[0] | tile.begin[0] | tile.end[0]) % kCells == 0 &&
-         (tile.origin | tile.strides[1] | tile.strides[2]) % (kCells * sizeof(Part)) == 0;
-}
-
 template <class Part>
 __device__ __forceinline__ Part in_byte_order(WordOf<Part> value, bool big_endian) {
   return sizeof(Part) > 1 && big_endian ? swap_bytes(value) >> 8 * (sizeof value - sizeof(Part)) : value;
@@ -37,66 +26,98 @@ __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[C
   __stcs(reinterpret_cast<Stored*>(to), stored);
 }
 
-// A thread takes `Count` columns at a time. value_of(cell, sum) gives a cell's part.
+// For a tile that has a walk. value_of(sum) gives a cell's part.
+template <class Part, class Order, class ValueOf>
+__device__ __forceinline__ void store_whole(Cube& cube, const Job& job, Order order, ValueOf value_of) {
+  constexpr int kCount = kVectorCells<Part>;
+  const Geometry& tile = job.tile;
+  const Walk walk = job.walk;
+  const uint32_t end = (cube.first() + tile.cell_count).byte;
+  const uint32_t columns = lesser(walk.cells, tile.cell_count);
+#pragma unroll 1
+  for (uint32_t column = kCount * threadIdx.x; column < columns; column += kCount * kThreads) {
+    const uint32_t y = tile.row_of(column);
+    uintptr_t to = tile.origin + y * tile.strides[1] + (column - y * tile.extent[0]) * sizeof(Part);
+    CellAddress at = cube.first() + column;
+    Cells<kCount> sums = at.cells<kCount>();
+    LineSums line(sums, order);
+#pragma unroll 1
+    for (;; to += walk.bytes) {
+      Part parts[kCount];
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) parts[i] = value_of(sums.at[i]);
+      store_parts(bit_cast<std::byte*>(to), parts);
+      at = at + walk.cells;
+      if (at.byte >= end) break;
+      sums = line.next(at.cells<kCount>());
+    }
+  }
+}
+
+// For any tile. A thread takes `Count` columns at a time, and value_of(first cell, i, sum) gives a cell's
+// part.
 template <class Part, int Count, class ValueOf>
-__device__ __forceinline__ void store_columns(Cube& cube, const Geometry& shared_tile, uint32_t order,
-                                              ValueOf value_of) {
+__device__ __forceinline__ void store_box(Cube& cube, const Geometry& shared_tile, uint32_t order,
+                                          ValueOf value_of) {
   const Geometry tile = shared_tile;
   const uint32_t plane = tile.plane();
+  const uint32_t begin = tile.begin[2] * plane;
+  const uint32_t end = tile.end[2] * plane;
 #pragma unroll 1
   for (uint32_t column = Count * threadIdx.x; column < plane; column += Count * kThreads) {
     const uint32_t y = tile.row_of(column);
     const uint32_t x = column - y * tile.extent[0];
-    if (x < tile.begin[0] || x >= tile.end[0] || y < tile.begin[1] || y >= tile.end[1]) continue;
-    std::byte* to = tile.address(x, y, 0);
-    const auto store = [&](uint32_t cell, const Cube::Cells<Count>& sums, bool wanted) {
+    if (!tile.is_in_box(x, y, tile.begin[2])) continue;
+    std::byte* to = tile.address(x, y, tile.begin[2]);
+    uint32_t cell = column;
+    Cells<Count> sums = (cube.first() + cell).cells<Count>();
+    LineSums line(sums, order);
+#pragma unroll 1
+    while (cell < begin) sums = line.next((cube.first() + (cell += plane)).cells<Count>());
+#pragma unroll 1
+    for (;; to += tile.strides[2]) {
       Part parts[Count];
 #pragma unroll
       for (int i = 0; i < Count; ++i) parts[i] = value_of(cell, i, sums.at[i]);
-      if (wanted) store_parts(to, parts);
-    };
-    const Cube::Cells<Count> first = cube.cells<Count>(column);
-    store(column, first, tile.begin[2] == 0);
-    LineSums<Count> sums(first, order);
-#pragma unroll 1
-    for (uint32_t z = 1, cell = column + plane; z < tile.end[2]; ++z, cell += plane) {
-      to += tile.strides[2];
-      store(cell, sums.next(Cube::Cells<Count>(cube.cells<Count>(cell))), z >= tile.begin[2]);
+      store_parts(to, parts);
+      cell += plane;
+      if (cell >= end) break;
+      sums = line.next((cube.first() + cell).cells<Count>());
     }
   }
 }
 
 // The last layer is yet to be summed along z. Every absent cell gets the first patch's first value.
 template <class Part>
-__device__ __forceinline__ void store_values(const lattice::Plan& plan, TileHeader header, WordOf<Part> base,
-                                             const Geometry& tile, Cube* cubes, const Patches& patches) {
+__device__ __forceinline__ void store_values(const lattice::Plan& plan, const Job& job, const Stream& stream,
+                                             Cube* cubes, const Patches& patches) {
   using Word = WordOf<Part>;
-  const bool wide = sizeof(Word) == 8 && header.wide;
-  const bool big_endian = plan.number.big_endian;
-  const uint32_t order = order_along(header.layer_orders(wide), 2);
-  const Mapper<OneLane<Word>> mapper(plan, sizeof(Part), header.shift);
-  with_mapping(mapper, header.kind(), sizeof(Part) > 1 && plan.number.floating, [&](auto map) {
+  const auto base = static_cast<Word>(job.base);
+  const Mapper<OneLane<Word>> mapper(plan, sizeof(Part), job.shift);
+  with_mapping(mapper, job.mapping, sizeof(Part) > 1 && plan.number.floating, [&](auto map) {
     const auto narrow_code = [&](uint32_t sum) {
       return base + static_cast<Word>(static_cast<int32_t>(sum));
     };
-    if (tile.aligned && !wide && !big_endian && header.patches == 0) {
-      return store_columns<Part, kVectorCells<Part>>(cubes[0], tile, order, [&](uint32_t, int, uint32_t sum) {
-        return static_cast<Part>(map(narrow_code(sum)));
-      });
+    if (job.walk.cells != 0) {
+      const auto value_of = [&](uint32_t sum) { return static_cast<Part>(map(narrow_code(sum))); };
+      if (job.walk.order == 0) return store_whole<Part>(cubes[0], job, FixedOrder<0>{}, value_of);
+      if (job.walk.order == 1) return store_whole<Part>(cubes[0], job, FixedOrder<1>{}, value_of);
+      return store_whole<Part>(cubes[0], job, FixedOrder<2>{}, value_of);
     }
-    const bool patched = header.patches != 0;
-    const Word masked = patched ? packed_number<Word>(patches.headers[0] + 4, 0, sizeof(Part)) : 0;
+    const bool wide = sizeof(Word) == 8 && job.wide;
+    const bool big_endian = plan.number.big_endian;
+    const bool patched = job.patch_count != 0;
+    const Word masked = patched ? packed_number<Word>(job.patches[0] + 4, 0, sizeof(Part)) : 0;
     const auto value_of = [&](uint32_t first, int i, uint32_t sum) {
       Word code = narrow_code(sum);
       if constexpr (sizeof(Word) == 8) {
-        if (wide) code = join_layers<Word>(cubes[0].cells<1>(first + i).at[0], sum, base);
+        if (wide) code = join_layers<Word>((cubes[0].first() + first + i).cells<1>().at[0], sum, base);
       }
-      const Word value = map(code);
-      return in_byte_order<Part>(
-          patched && (patches.absent[first / 32] >> first % 32 >> i & 1) ? masked : value, big_endian);
+      const uint32_t absent = patched ? patches.absent[first / 32] : 0;
+      return in_byte_order<Part>(absent >> first % 32 >> i & 1 ? masked : map(code), big_endian);
     };
-    tile.aligned ? store_columns<Part, kVectorCells<Part>>(cubes[wide], tile, order, value_of)
-                 : store_columns<Part, 1>(cubes[wide], tile, order, value_of);
+    job.tile.aligned ? store_box<Part, kVectorCells<Part>>(cubes[wide], job.tile, stream.orders[2], value_of)
+                     : store_box<Part, 1>(cubes[wide], job.tile, stream.orders[2], value_of);
   });
 }
 
@@ -105,7 +126,7 @@ template <class Part>
 __device__ __forceinline__ bool store_patch(const lattice::Plan& plan, const std::byte* patch,
                                             const uint32_t* set, const Geometry& tile, WarpSums& sums) {
   const uint32_t last_value = bit_cast<PatchHeader>(load_word(patch, 0)).last_value;
-  uint32_t cells = set[threadIdx.x] & first_cells(tile.cells(), threadIdx.x);
+  uint32_t cells = set[threadIdx.x] & first_cells(tile.cell_count, threadIdx.x);
   uint32_t number = sums.scan(count_ones(cells));
   if (last_value != 0 && sums.total() != last_value + 1) return false;
   for (; cells != 0; cells &= cells - 1, ++number) {
