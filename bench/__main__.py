@@ -1,14 +1,17 @@
 """Prints each figure of docs/performance.md beside its peer or limit."""
 
 import argparse
+import itertools
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 
-from bench import codec, through_h5py
+from bench import codec, sizes, through_h5py
 from bench.native import Native
+from bench.workloads import CODECS
 
 GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds")
 SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory")
@@ -23,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that has arrays/vorticity.h5 and the others")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--codec", nargs="+", choices=CODECS, default=CODECS)
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
     arguments = parser.parse_args()
     data = arguments.data
@@ -39,21 +43,22 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "bench.h5"
-        sections = {
-            "gpu": lambda: codec.gpu_workloads(native, data),
-            "modes": lambda: codec.gpu_modes(native, data),
-            "devices": lambda: through_h5py.devices(data, path),
-            "thresholds": lambda: through_h5py.thresholds(data, path),
-            "cpu": lambda: codec.one_core(native, data),
-            "h5py": lambda: through_h5py.against_h5z_zfp(data, path),
-            "size": lambda: through_h5py.corpus_size(data, path),
-            "memory": lambda: through_h5py.memory(data, path),
+        modes = {"lattice": codec.gpu_lattice_modes, "zfp": codec.gpu_zfp_modes}
+        sections: dict[str, Callable[[str], None]] = {
+            "gpu": lambda name: codec.gpu_workloads(native, data, name),
+            "modes": lambda name: modes[name](native, data),
+            "devices": lambda name: through_h5py.devices(data, path, name),
+            "thresholds": lambda name: through_h5py.thresholds(data, path, name),
+            "cpu": lambda name: codec.one_core(native, data, name),
+            "h5py": lambda name: through_h5py.against_h5z_zfp(data, path, name),
+            "size": lambda name: {"lattice": sizes.lattice, "zfp": sizes.zfp}[name](data, path),
+            "memory": lambda name: through_h5py.memory(data, path, name),
         }
-        for name in arguments.only:
-            if name in GPU_SECTIONS and not gpu:
-                print(f"\nSkipped {name}: it needs a GPU and a build with CUDA.")
+        for name, section in itertools.product(arguments.codec, arguments.only):
+            if section in GPU_SECTIONS and not gpu:
+                print(f"\nSkipped {section}: it needs a GPU and a build with CUDA.")
             else:
-                sections[name]()
+                sections[section](name)
 
 
 if __name__ == "__main__":

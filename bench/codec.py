@@ -1,6 +1,7 @@
 """The codec alone: on the GPU beside the fill limit, and on one core beside libzfp."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -9,76 +10,129 @@ import numpy as np
 from bench import workloads
 from bench.native import Native
 from bench.report import row, speed, table, verdict
-from bench.workloads import MIB, Workload
+from bench.workloads import CODECS, MIB, Words, Workload
 
-GPU_TARGETS = {workloads.volume: 1000, workloads.maps: 600, workloads.doubles: 800, workloads.awkward: 400}
-OTHER_MODES_TARGET = 200
+WORKLOADS = (workloads.volume, workloads.maps, workloads.doubles, workloads.awkward)
+GPU_TARGETS = {"lattice": (1900, 1500, 1900, 800), "zfp": (1000, 600, 800, 400)}
+LOSSLESS_TARGET = 800
+BITCOMP_TARGET = 1.7
+OTHER_MODES_TARGETS = {"lattice": 400, "zfp": 200}
+ONE_CORE_TARGETS = {"lattice": (15, 5), "zfp": (5, 3)}
 VERIFIED_SHARE = 0.7
 
 
-def gpu_workloads(native: Native, data: Path, size: int = 1024 * MIB) -> None:
-    table(
-        f"GPU decode of {size // MIB} MiB, device to device (GB/s)",
-        *("workload", "bits a value", "fill limit", "decode", "target", "with checksums", "target"),
-    )
-    for make, target in GPU_TARGETS.items():
-        workload = make(data, size)
+def gpu_workloads(native: Native, data: Path, codec: str, size: int = 1024 * MIB) -> None:
+    def measure(name: str, workload: Workload, words: Words, target: int) -> float:
         decoded = np.empty_like(workload.values)
-        result = native.time_gpu(workload, workloads.accuracy(workload.tolerance), decoded)
+        result = native.time_gpu(workload, words, decoded)
         workload.check(decoded)
+        cells = []
+        for seconds, least in (
+            (result.decode_seconds, target),
+            (result.verified_seconds, round(VERIFIED_SHARE * target)),
+        ):
+            cells += [speed(decoded.nbytes, seconds), verdict(least, decoded.nbytes / seconds >= least * 1e9)]
         row(
-            make.__name__.title(),
+            name,
             f"{8 * result.stored_bytes / decoded.size:.2f}",
             speed(decoded.nbytes, result.fill_seconds),
-            speed(decoded.nbytes, result.decode_seconds),
-            verdict(target, decoded.nbytes / result.decode_seconds >= target * 1e9),
-            speed(decoded.nbytes, result.verified_seconds),
-            verdict(
-                round(VERIFIED_SHARE * target),
-                decoded.nbytes / result.verified_seconds >= VERIFIED_SHARE * target * 1e9,
+            *cells,
+        )
+        return float(result.decode_seconds)
+
+    table(
+        f"GPU decode of {size // MIB} MiB with {codec}, device to device (GB/s)",
+        *("workload", "bits a value", "fill limit", "decode", "target", "with checksums", "target"),
+    )
+    for make, target in zip(WORKLOADS, GPU_TARGETS[codec], strict=True):
+        workload = make(data, size)
+        seconds = measure(make.__name__.title(), workload, CODECS[codec](workload.tolerance), target)
+        if codec == "lattice" and make is workloads.volume:
+            against_bitcomp(native, workload, seconds)
+            measure("Volume, lossless", replace(workload, tolerance=0), (0,), LOSSLESS_TARGET)
+
+
+def against_bitcomp(native: Native, workload: Workload, our_seconds: float) -> None:
+    decoded = np.empty_like(workload.values)
+    result = native.time_bitcomp(workload, decoded)
+    if result is None:
+        row("Volume, nvCOMP Bitcomp", "skipped: the build did not find nvCOMP", *[""] * 5)
+        return
+    workload.check(decoded)
+    times = result.decode_seconds / our_seconds
+    row(
+        "Volume, nvCOMP Bitcomp",
+        f"{8 * result.stored_bytes / decoded.size:.2f}",
+        *(speed(decoded.nbytes, seconds) for seconds in (result.fill_seconds, result.decode_seconds)),
+        verdict(f"ours is {times:.2f} times that; {BITCOMP_TARGET}", times >= BITCOMP_TARGET),
+        *("", ""),
+    )
+
+
+def mode_cell(native: Native, workload: Workload, words: Words | None, codec: str) -> str:
+    if words is None:
+        return ""
+    decoded = np.empty_like(workload.values)
+    result = native.time_gpu(workload, words, decoded)
+    cell = f"{speed(decoded.nbytes, result.decode_seconds)} ({8 * result.stored_bytes / decoded.size:.0f})"
+    return verdict(cell, decoded.nbytes / result.decode_seconds >= OTHER_MODES_TARGETS[codec] * 1e9)
+
+
+def gpu_lattice_modes(native: Native, data: Path, cells: int = 64 * MIB) -> None:
+    cube = workloads.volume(data, 4 * cells)
+    table(
+        f"GPU decode of {cells // MIB} Mi values with the lattice: GB/s (bits a value); "
+        f"target {OTHER_MODES_TARGETS['lattice']}",
+        *("type", *workloads.lattice_modes(cube)),
+    )
+    ranks = {f"float32, rank {rank}": workloads.with_rank(cube, rank) for rank in (1, 2, 4)}
+    for name, workload in (workloads.other_types(cube) | ranks).items():
+        row(
+            name,
+            *(
+                mode_cell(native, workload, words, "lattice")
+                for words in workloads.lattice_modes(workload).values()
             ),
         )
 
 
-def gpu_modes(native: Native, data: Path, size: int = 256 * MIB) -> None:
-    names = workloads.modes(workloads.volume(data, 2 * MIB), 3)
+def gpu_zfp_modes(native: Native, data: Path, size: int = 256 * MIB) -> None:
+    names = workloads.zfp_modes(workloads.volume(data, 2 * MIB), 3)
     table(
-        f"GPU decode of {size // MIB} MiB in every mode: GB/s (bits a value); target {OTHER_MODES_TARGET}",
+        f"GPU decode of {size // MIB} MiB with zfp: GB/s (bits a value); target {OTHER_MODES_TARGETS['zfp']}",
         *("type", "rank", *names),
     )
     for make in (workloads.volume, workloads.doubles):
         floats = make(data, size)
         for cube in (floats, workloads.as_integers(floats)):
-            decoded = np.empty_like(cube.values)
             for rank in range(1, 5):
                 workload = workloads.with_rank(cube, rank)
-                cells = []
-                for words in workloads.modes(workload, rank).values():
-                    result = native.time_gpu(workload, words, decoded)
-                    cell = (
-                        f"{speed(size, result.decode_seconds)} ({8 * result.stored_bytes / decoded.size:.0f})"
-                    )
-                    cells.append(verdict(cell, size / result.decode_seconds >= OTHER_MODES_TARGET * 1e9))
-                row(decoded.dtype, rank, *cells)
+                modes = workloads.zfp_modes(workload, rank).values()
+                row(cube.values.dtype, rank, *(mode_cell(native, workload, words, "zfp") for words in modes))
 
 
-def one_core(native: Native, data: Path) -> None:
-    def measure(name: str, workload: Workload, simd: str = "", has_targets: bool = False) -> None:
+def one_core(native: Native, data: Path, codec: str) -> None:
+    decode_target, encode_target = ONE_CORE_TARGETS[codec]
+
+    def measure(
+        name: str, workload: Workload, simd: str = "", has_targets: bool = False, words: Words = ()
+    ) -> None:
         decoded = np.empty_like(workload.values)
         with mock.patch.dict(os.environ, H5WARP_SIMD=simd):
-            seconds = native.time_cpu(workload, workloads.accuracy(workload.tolerance), decoded, 30)
+            seconds = native.time_cpu(workload, words or CODECS[codec](workload.tolerance), decoded, 30)
         workload.check(decoded)
         cells = []
         for ours, theirs, target in (
-            (seconds.decode, seconds.libzfp_decode, 5),
-            (seconds.encode, seconds.libzfp_encode, 3),
+            (seconds.decode, seconds.libzfp_decode, decode_target),
+            (seconds.encode, seconds.libzfp_encode, encode_target),
         ):
             times = verdict(f"{theirs / ours:.1f}", not has_targets or theirs / ours >= target)
             cells += [speed(decoded.nbytes, ours), speed(decoded.nbytes, theirs), times]
         row(name, simd or "default", *cells)
 
     table(
-        "One core, checksums included (GB/s); Volume's targets are 5 and 3 times",
+        f"One core with {codec}, checksums included (GB/s); "
+        f"Volume's targets are {decode_target} and {encode_target} times",
         *("workload", "SIMD", "decode", "libzfp", "times", "encode", "libzfp", "times"),
     )
     volume = workloads.volume(data, 2 * MIB)
@@ -89,3 +143,8 @@ def one_core(native: Native, data: Path) -> None:
         measure(make.__name__.title(), make(data, 4 * MIB))
     for rank in (1, 4):
         measure(f"Volume, rank {rank}", workloads.with_rank(volume, rank))
+    if codec == "lattice":
+        measure("Volume, lossless", volume, words=(0,))
+        measure("Doubles, lossless", workloads.doubles(data, 4 * MIB), words=(0,))
+        measure("Volume, 10 bits kept", volume, words=(3, 10))
+        measure("Volume at 1e-2", replace(volume, tolerance=10 * volume.tolerance))

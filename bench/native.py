@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.workloads import Array, Words, Workload
+from bench.workloads import BFLOAT16, Array, Words, Workload, accuracy
 
 
 class Job(c.Structure):
     _fields_ = (
         *((name, c.c_void_p) for name in ("values", "decoded", "dims", "chunk_dims", "words")),
-        *((name, c.c_uint32) for name in ("rank", "word_count", "floating", "element_size")),
+        *((name, c.c_uint32) for name in ("rank", "word_count", "kind", "element_size", "parts")),
     )
 
 
@@ -26,6 +26,17 @@ class GpuResult(c.Structure):
     )
 
 
+def make_job(workload: Workload, words: Words, decoded: Array) -> Job:
+    values, dtype = workload.values, workload.values.dtype
+    kind = 5 if dtype == BFLOAT16 else {"V": 0, "u": 2, "i": 3, "f": 4, "c": 4}[dtype.kind]
+    parts = 2 if dtype.kind == "c" else len(dtype.names or "1")
+    shapes = (np.array(shape, np.uint64) for shape in (values.shape, workload.chunks))
+    arrays = (values, decoded, *shapes, np.array(words, np.uint32))
+    job = Job(*(array.ctypes.data for array in arrays), values.ndim, len(words), kind, dtype.itemsize, parts)
+    job.arrays = arrays  # Keeps them alive.
+    return job
+
+
 class Native:
     def __init__(self, build: Path) -> None:
         self._library = c.CDLL(str(build / "bench" / "libh5warp_bench.so"))
@@ -38,28 +49,29 @@ class Native:
         return name.decode() if name else None
 
     def time_cpu(self, workload: Workload, words: Words, decoded: Array, repeats: int) -> CpuSeconds:
+        """libzfp gets the workload's tolerance."""
         seconds = CpuSeconds()
-        self._call("time_cpu", workload, words, decoded, repeats, c.byref(seconds))
+        jobs = (make_job(workload, each, decoded) for each in (words, accuracy(workload.tolerance)))
+        self._call("time_cpu", *jobs, c.c_int(repeats), seconds)
         return seconds
 
     def time_gpu(self, workload: Workload, words: Words, decoded: Array) -> GpuResult:
         """Fails unless the GPU's values equal the CPU's, which it leaves in `decoded`."""
         result = GpuResult()
-        self._call("time_gpu", workload, words, decoded, c.byref(result))
+        self._call("time_gpu", make_job(workload, words, decoded), result)
         return result
 
-    def _call(self, name: str, workload: Workload, words: Words, decoded: Array, *rest: object) -> None:
-        values = workload.values
-        arrays = (
-            values,
-            decoded,
-            np.array(values.shape, np.uint64),
-            np.array(workload.chunks, np.uint64),
-            np.array(words, np.uint32),
-        )
-        addresses = (array.ctypes.data for array in arrays)
-        job = Job(*addresses, values.ndim, len(words), values.dtype.kind == "f", values.itemsize)
+    def time_bitcomp(self, workload: Workload, decoded: Array) -> GpuResult | None:
+        if not hasattr(self._library, "time_bitcomp"):
+            return None
+        result = GpuResult()
+        self._call("time_bitcomp", make_job(workload, (), decoded), c.c_double(workload.tolerance), result)
+        return result
+
+    def _call(self, name: str, *arguments: c.Structure | c.c_int | c.c_double) -> None:
         function = self._library[name]
         function.restype = c.c_char_p
-        if error := function(c.byref(job), *rest):
+        if error := function(
+            *(c.byref(each) if isinstance(each, c.Structure) else each for each in arguments)
+        ):
             raise RuntimeError(error.decode())

@@ -24,9 +24,14 @@ from bench.workloads import MIB, Array, Workload
 
 Filter = Mapping[str, Any]
 
+TARGETS = {"lattice": (4, 4), "zfp": (3, 2.5)}  # Reading and writing, against H5Z-ZFP.
 
-def h5warp(workload: Workload) -> Filter:
-    return {"compression": workloads.FILTER_ID, "compression_opts": workloads.accuracy(workload.tolerance)}
+
+def h5warp(workload: Workload, codec: str) -> Filter:
+    return {
+        "compression": workloads.FILTER_ID,
+        "compression_opts": workloads.CODECS[codec](workload.tolerance),
+    }
 
 
 def h5z_zfp(workload: Workload) -> Filter:
@@ -64,12 +69,12 @@ def on_cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def against_h5z_zfp(data: Path, path: Path, size: int = 64 * MIB) -> None:
-    table(f"h5py, {size // MIB} MiB of Volume, 2 cores (GB/s)", "", "h5warp", "H5Z-ZFP", "times", "target")
+def against_h5z_zfp(data: Path, path: Path, codec: str, size: int = 64 * MIB) -> None:
+    table(f"h5py, {size // MIB} MiB of Volume, 2 cores (GB/s)", "", codec, "H5Z-ZFP", "times", "target")
     workload = workloads.volume(data, size)
     writes, reads = [], []
     with on_cores(2), mock.patch.dict(os.environ, H5WARP_DEVICE="cpu"):
-        for settings in (h5warp(workload), h5z_zfp(workload)):
+        for settings in (h5warp(workload, codec), h5z_zfp(workload)):
             times = []
             for _ in range(7):
                 path.unlink(missing_ok=True)
@@ -77,19 +82,19 @@ def against_h5z_zfp(data: Path, path: Path, size: int = 64 * MIB) -> None:
             writes.append(statistics.median(times))
             reads.append(statistics.median(seconds(partial(read, path)) for _ in range(7)))
             workload.check(read(path))
-    for name, (ours, theirs), target in (("read", reads, 3), ("write", writes, 2.5)):
+    for name, (ours, theirs), target in zip(("read", "write"), (reads, writes), TARGETS[codec], strict=True):
         ratio = theirs / ours
         row(name, speed(size, ours), speed(size, theirs), f"{ratio:.1f}", verdict(target, ratio >= target))
 
 
-def devices(data: Path, path: Path, size: int = 256 * MIB) -> None:
+def devices(data: Path, path: Path, codec: str, size: int = 256 * MIB) -> None:
     table(
-        f"h5py reads {size // MIB} MiB of Volume in a process that uses CUDA (GB/s)",
+        f"h5py reads {size // MIB} MiB of Volume with {codec}, in a process that uses CUDA (GB/s)",
         *("chunk MiB", "cores", "cpu", "cuda", "auto", "auto / best; target 0.9"),
     )
     volume = workloads.volume(data, size)
     for chunks in ((16, 128, 128), (64, 256, 256), (64, 512, 512)):
-        write(path, replace(volume, chunks=chunks), h5warp(volume))
+        write(path, replace(volume, chunks=chunks), h5warp(volume, codec))
         for cores in sorted({1, min(16, len(os.sched_getaffinity(0)))}, reverse=True):
             with on_cores(cores):
                 cpu, cuda, auto = time_reads(
@@ -118,10 +123,10 @@ def time_reads(path: Path, workload: Workload, environments: list[dict[str, str]
     return best
 
 
-def thresholds(data: Path, path: Path, size: int = 128 * MIB) -> None:
+def thresholds(data: Path, path: Path, codec: str, size: int = 128 * MIB) -> None:
     threads = (1, 2, 4, 8, 16)
     table(
-        f"What auto's thresholds rest on: h5py reads {size // MIB} MiB of Volume (GB/s)",
+        f"What auto's thresholds rest on: h5py reads {size // MIB} MiB of Volume with {codec} (GB/s)",
         "chunk KiB",
         "cuda",
         *(f"cpu, threads: {count}" for count in threads),
@@ -132,31 +137,10 @@ def thresholds(data: Path, path: Path, size: int = 128 * MIB) -> None:
         *({"H5WARP_DEVICE": "cpu", "H5WARP_THREADS": str(count)} for count in threads),
     ]
     for chunks in ((4, 64, 64), (4, 128, 128), (16, 128, 128), (16, 256, 256), (64, 256, 256)):
-        write(path, replace(volume, chunks=chunks), h5warp(volume))
+        write(path, replace(volume, chunks=chunks), h5warp(volume, codec))
         row(
             4 * math.prod(chunks) // 1024, *(speed(size, best) for best in time_reads(path, volume, settings))
         )
-
-
-def corpus_size(data: Path, path: Path) -> None:
-    table("Bits a value on Corpus; target 1.05", "array", "h5warp", "H5Z-ZFP", "ratio")
-    sizes = []
-    for name in sorted(file.stem for file in (data / "arrays").glob("*.h5")):
-        values = workloads.load(data, name)
-        if values.dtype.kind != "f" or (values == workloads.FILL).any():
-            continue
-        workload = Workload(values, values.shape, workloads.tolerance_of(values))
-        theirs, ours = (8 * write(path, workload, use(workload)) / values.size for use in (h5z_zfp, h5warp))
-        workload.check(read(path))
-        sizes.append((ours, theirs))
-        row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.3f}")
-    ours, theirs = (statistics.geometric_mean(column) for column in zip(*sizes, strict=True))
-    row(
-        "geometric mean",
-        f"{ours:.2f}",
-        f"{theirs:.2f}",
-        verdict(f"{ours / theirs:.3f}", ours <= 1.05 * theirs),
-    )
 
 
 def resident(field: str) -> int:
@@ -176,10 +160,12 @@ def peak_growth(path: Path, writing: bool) -> int:
     return resident("VmHWM") - before
 
 
-def memory(data: Path, path: Path, size: int = 256 * MIB) -> None:
-    table("Peak memory for one chunk (MiB)", "", "growth", "chunk", "compressed", "beyond those")
+def memory(data: Path, path: Path, codec: str, size: int = 256 * MIB) -> None:
+    table(
+        f"Peak memory for one chunk with {codec} (MiB)", "", "growth", "chunk", "compressed", "beyond those"
+    )
     volume = workloads.volume(data, size)
-    stored = write(path, replace(volume, chunks=volume.values.shape), h5warp(volume))
+    stored = write(path, replace(volume, chunks=volume.values.shape), h5warp(volume, codec))
     for name in ("read", "rewrite"):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             growth = fresh.submit(peak_growth, path, name == "rewrite").result()

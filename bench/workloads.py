@@ -16,6 +16,7 @@ Words = tuple[int, ...]
 FILTER_ID = 43217
 MIB = 1 << 20
 FILL = 1e20  # Of the one array that has a mask.
+BFLOAT16 = np.dtype([("bfloat16", "u2")])  # NumPy has none.
 
 
 def double(value: float) -> Words:
@@ -24,6 +25,14 @@ def double(value: float) -> Words:
 
 def accuracy(tolerance: float) -> Words:
     return (13, *double(tolerance))
+
+
+def absolute(tolerance: float) -> Words:
+    return (2, *double(tolerance))
+
+
+# Each codec's spelling of an absolute bound.
+CODECS = {"lattice": absolute, "zfp": accuracy}
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,54 @@ def with_rank(cube: Workload, rank: int) -> Workload:
     return replace(cube, values=cube.values.reshape(shape), chunks=chunks)
 
 
-def modes(workload: Workload, rank: int) -> dict[str, Words]:
+def other_types(cube: Workload) -> dict[str, Workload]:
+    """Volume in each type that the lattice takes. It has no sign where the type has none."""
+    span = 1e3 * cube.tolerance
+    unit = cube.values / np.float32(span)
+
+    def scaled(dtype: str, factor: float, offset: float = 0) -> Workload:
+        return Workload((unit * factor + offset).astype(dtype), cube.chunks, max(1, 1e-3 * factor))
+
+    def paired(dtype: str) -> Workload:
+        values = np.empty(unit.shape, dtype)
+        first, second = (
+            (values.real, values.imag) if values.dtype.kind == "c" else (values["f0"], values["f1"])
+        )
+        first[...], second[...] = unit, unit[:, ::-1]
+        return Workload(values, cube.chunks, 1e-3)
+
+    halves = (unit.view("u4") >> 16).astype("u2").view(BFLOAT16)
+    return {
+        "float16": Workload(unit.astype("f2"), cube.chunks, 1e-3),
+        "bfloat16": Workload(halves, cube.chunks, 1e-3),
+        "float32": cube,
+        "float64": replace(cube, values=cube.values.astype("f8")),
+        "complex64": paired("c8"),
+        "complex128": paired("c16"),
+        "int8": scaled("i1", 200),
+        "uint8": scaled("u1", 200, 128),
+        "int16": scaled("i2", 3e4),
+        "uint16": scaled("u2", 3e4, 2**15),
+        "int32": scaled("i4", 2**24),
+        "uint32": scaled("u4", 2**24, 2**24),
+        "int64": scaled("i8", 2**50),
+        "uint64": scaled("u8", 2**24, 2**24),
+        "compound": paired("f4,f4"),
+    }
+
+
+def lattice_modes(workload: Workload) -> dict[str, Words | None]:
+    """None where a mode does not suit the type."""
+    dtype = workload.values.dtype
+    floating = dtype.kind in "fc" or dtype == BFLOAT16
+    return {
+        "tolerance": (102, *double(workload.tolerance)) if floating or dtype.kind in "iu" else None,
+        "keep bits": (3, 5 if dtype.itemsize == 2 else 10) if floating else None,
+        "lossless": (0,),
+    }
+
+
+def zfp_modes(workload: Workload, rank: int) -> dict[str, Words]:
     """An ordinary setting of each mode. The lossy ones change integers too."""
     min_exponent = math.floor(math.log2(workload.tolerance)) % 2**32
     return {

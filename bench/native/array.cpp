@@ -9,10 +9,9 @@ namespace h5warp::bench {
 
 ChunkedArray::ChunkedArray(const Job& job)
     : job_(job),
-      spec_(make_spec(
-          parse_settings({job.words, job.word_count}),
-          {.kind = job.floating ? Kind::ieee_float : Kind::signed_integer, .size = job.element_size},
-          fold_shape({job.chunk_dims, job.rank}))),
+      spec_(make_spec(parse_settings({job.words, job.word_count}),
+                      {.kind = static_cast<Kind>(job.kind), .size = job.element_size, .parts = job.parts},
+                      fold_shape({job.chunk_dims, job.rank}))),
       size_(job.element_size) {
   for (uint32_t dim = 0; dim < job.rank; ++dim) {
     size_ *= job.dims[dim];

@@ -23,7 +23,8 @@ double best_seconds(int repeats, Work work) {
   return best;
 }
 
-void time_chunk(const ChunkedArray& array, size_t number, const Job& job, int repeats, CpuSeconds& total) {
+void time_chunk(const ChunkedArray& array, const ChunkSpec& peers, size_t number, const Job& job, int repeats,
+                CpuSeconds& total) {
   const CpuOptions options{.threads = 1, .isa = cpu_options_from_environment().isa};
   const ChunkSpec& spec = array.spec();
   const Bytes values = array.values(number);
@@ -33,11 +34,11 @@ void time_chunk(const ChunkedArray& array, size_t number, const Job& job, int re
   total.encode += best_seconds(repeats, [&] { EncodedChunk(spec, values, options).write(chunk.data()); });
   total.decode += best_seconds(repeats, [&] { decode_on_cpu(spec, {&request, 1}, options); });
 
-  Bytes stream(libzfp::capacity(spec));
+  Bytes stream(libzfp::capacity(peers));
   size_t size = 0;
-  total.libzfp_encode += best_seconds(repeats, [&] { size = libzfp::compress(spec, values, stream); });
+  total.libzfp_encode += best_seconds(repeats, [&] { size = libzfp::compress(peers, values, stream); });
   total.libzfp_decode +=
-      best_seconds(repeats, [&] { libzfp::decompress(spec, {stream.data(), size}, decoded); });
+      best_seconds(repeats, [&] { libzfp::decompress(peers, {stream.data(), size}, decoded); });
 
   const DecodeRequest into_array = request_for(chunk, array.region(number, job.decoded));
   decode_on_cpu(spec, {&into_array, 1}, options);
@@ -45,12 +46,12 @@ void time_chunk(const ChunkedArray& array, size_t number, const Job& job, int re
 
 }  // namespace
 
-extern "C" const char* time_cpu(const Job* job, int repeats, CpuSeconds* seconds) {
+extern "C" const char* time_cpu(const Job* job, const Job* peers, int repeats, CpuSeconds* seconds) {
   return reporting_errors([&] {
     const ChunkedArray array(*job);
     *seconds = {};
     for (size_t chunk = 0; chunk < array.chunk_count(); ++chunk)
-      time_chunk(array, chunk, *job, repeats, *seconds);
+      time_chunk(array, ChunkedArray(*peers).spec(), chunk, *job, repeats, *seconds);
   });
 }
 

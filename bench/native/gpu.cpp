@@ -3,33 +3,15 @@
 #include <cstring>
 
 #include "bench/native/array.hpp"
+#include "bench/native/timing.hpp"
 #include "codec/error.hpp"
 #include "direct/cpu_decode.hpp"
-#include "direct/cuda/context.hpp"
 #include "direct/thread_pool.hpp"
 #include "direct/usable_cpus.hpp"
 #include "tests/support/device.hpp"
 
 namespace h5warp::bench {
 namespace {
-
-template <class Start>
-double median_seconds(Start start) {
-  std::array<cudaEvent_t, 2> events{};
-  for (cudaEvent_t& event : events) cuda::check(cudaEventCreate(&event), "creating an event");
-  start();  // Loads the kernels.
-  std::array<float, 11> milliseconds{};
-  for (float& elapsed : milliseconds) {
-    cudaEventRecord(events[0]);
-    start();
-    cudaEventRecord(events[1]);
-    cuda::check(cudaEventSynchronize(events[1]), "timing");
-    cudaEventElapsedTime(&elapsed, events[0], events[1]);
-  }
-  for (cudaEvent_t event : events) cudaEventDestroy(event);
-  std::ranges::sort(milliseconds);
-  return milliseconds[milliseconds.size() / 2] / 1e3;
-}
 
 // Also decodes each into the job's `decoded`.
 std::vector<Bytes> encode_chunks(const ChunkedArray& array, const Job& job) {

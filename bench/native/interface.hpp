@@ -17,8 +17,9 @@ struct Job {
   const uint32_t* words;
   uint32_t rank;
   uint32_t word_count;
-  uint32_t floating;
+  uint32_t kind;
   uint32_t element_size;
+  uint32_t parts;
 };
 
 struct CpuSeconds {
@@ -35,9 +36,10 @@ struct GpuResult {
   uint64_t stored_bytes;
 };
 
-// Both give null, or what went wrong.
-extern "C" const char* time_cpu(const Job* job, int repeats, CpuSeconds* seconds);
+// These give null, or what went wrong.
+extern "C" const char* time_cpu(const Job* job, const Job* peers, int repeats, CpuSeconds* seconds);
 extern "C" const char* time_gpu(const Job* job, GpuResult* result);
+extern "C" const char* time_bitcomp(const Job* job, double tolerance, GpuResult* result);  // Of float32.
 
 // Gives null if there is no GPU.
 extern "C" const char* gpu_name();
