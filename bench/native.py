@@ -28,8 +28,8 @@ class GpuResult(c.Structure):
 
 def make_job(workload: Workload, words: Words, decoded: Array) -> Job:
     values, dtype = workload.values, workload.values.dtype
-    kind = 5 if dtype == BFLOAT16 else {"V": 0, "u": 2, "i": 3, "f": 4, "c": 4}[dtype.kind]
-    parts = 2 if dtype.kind == "c" else len(dtype.names or "1")
+    kind = 5 if dtype == BFLOAT16 else {"V": 0, "S": 0, "u": 2, "i": 3, "f": 4, "c": 4}[dtype.kind]
+    parts = {"c": 2, "S": dtype.itemsize}.get(dtype.kind, len(dtype.names or "1"))
     shapes = (np.array(shape, np.uint64) for shape in (values.shape, workload.chunks))
     arrays = (values, decoded, *shapes, np.array(words, np.uint32))
     job = Job(*(array.ctypes.data for array in arrays), values.ndim, len(words), kind, dtype.itemsize, parts)

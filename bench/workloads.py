@@ -142,6 +142,10 @@ def other_types(cube: Workload) -> dict[str, Workload]:
         "int64": scaled("i8", 2**50),
         "uint64": scaled("u8", 2**24, 2**24),
         "compound": paired("f4,f4"),
+        "strings of 8": replace(cube, values=(unit * 2**24 + 2**24).astype(">u8").view("S8")),
+        "float32, 3 components": Workload(
+            np.stack([cube.values[: len(unit) // 2]] * 3, axis=-1), (*cube.chunks, 3), cube.tolerance
+        ),
     }
 
 

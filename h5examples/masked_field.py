@@ -3,13 +3,10 @@
 HDF5_PLUGIN_PATH=build/plugin python masked_field.py
 """
 
-import struct
-
 import h5py
 import numpy as np
 
 H5WARP = 43217
-ZFP_ACCURACY = 13
 TOLERANCE = 0.001
 LAND = -999.0
 
@@ -24,7 +21,7 @@ with h5py.File("masked_field.h5", "w") as file:
         chunks=(16, 92, 120),
         fillvalue=LAND,  # Which the filter then keeps exact.
         compression=H5WARP,
-        compression_opts=(ZFP_ACCURACY, *struct.unpack("<II", struct.pack("<d", TOLERANCE))),
+        compression_opts=(1, 1, 3),  # An error of at most 1 x 10^-3.
     )
 
 with h5py.File("masked_field.h5") as file:

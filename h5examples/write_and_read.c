@@ -1,4 +1,4 @@
-// Writes a field with zfp's fixed accuracy, reads it back and checks it. It needs only HDF5:
+// Writes a field with a bound on its error, reads it back and checks it. It needs only HDF5:
 //   h5cc write_and_read.c -o write_and_read -lm && HDF5_PLUGIN_PATH=build/plugin ./write_and_read
 #include <hdf5.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { kH5warp = 43217, kZfpAccuracy = 13, kRows = 300, kColumns = 500 };
+enum { kH5warp = 43217, kAbsoluteBound = 2, kRows = 300, kColumns = 500 };
 
 static const double kTolerance = 0.001;
 static const char* const kFile = "write_and_read.h5";
@@ -22,7 +22,7 @@ static void write_field(const float* values) {
     double value;
     uint64_t bits;
   } tolerance = {kTolerance};
-  const unsigned words[] = {kZfpAccuracy, (uint32_t)tolerance.bits, (uint32_t)(tolerance.bits >> 32)};
+  const unsigned words[] = {kAbsoluteBound, (uint32_t)tolerance.bits, (uint32_t)(tolerance.bits >> 32)};
 
   const hid_t properties = checked(H5Pcreate(H5P_DATASET_CREATE));
   checked(H5Pset_chunk(properties, 2, (hsize_t[]){128, 256}));

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 H5WARP = 43217
-ZFP_ACCURACY = 13
+ABSOLUTE_BOUND = 2
 MOST_ELEMENTS = 1 << 26
 CHUNK_ELEMENTS = 1 << 21
 HUGE = 1e15  # Undeclared fills start here.
@@ -54,11 +54,11 @@ def simulate(side: int = 256, frames: int = 256) -> Field:
 
 
 def fitting_box(shape: tuple[int, ...], elements: int) -> tuple[int, ...]:
-    """Halves the longest axis, keeping whole blocks, until the box is small enough."""
+    """Halves the longest axis until the box is small enough."""
     box = list(shape)
     while math.prod(box) > elements:
         longest = max(box)
-        box[box.index(longest)] = 4 * math.ceil(longest / 8) if longest > 4 else longest // 2
+        box[box.index(longest)] = math.ceil(longest / 2)
     return tuple(box)
 
 
@@ -123,7 +123,7 @@ def demonstrate(field: Field, tolerance: float | None, path: Path) -> None:
 
     start = time.perf_counter()
     with h5py.File(path, "w") as file:
-        words = (ZFP_ACCURACY, *struct.unpack("<II", struct.pack("<d", tolerance)))
+        words = (ABSOLUTE_BOUND, *struct.unpack("<II", struct.pack("<d", tolerance)))
         chunks = fitting_box(values.shape, CHUNK_ELEMENTS)
         options = {
             "chunks": chunks,

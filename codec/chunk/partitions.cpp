@@ -28,8 +28,12 @@ void write_lengths(std::span<const UnitLength> lengths, LengthCode code, std::by
   }
 }
 
-// Writes whole pairs of words, with zeros after the last bit.
+// May write a whole pair of words, with zeros after the last bit.
 void copy_bits(const std::byte* stream, uint32_t first, uint32_t count, std::byte* out) {
+  if ((first | count) % 32 == 0) {  // As tiles are.
+    std::memcpy(out, stream + first / 8, count / 8);
+    return;
+  }
   const WordReader reader{stream, divide_up(first + count, 32)};
   for (uint32_t done = 0; done < count; done += 64) {
     const uint64_t bits = low_bits_or_all(reader.peek64(first + done), count - done);

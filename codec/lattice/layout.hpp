@@ -1,4 +1,4 @@
-// How a tile is laid out, in words. docs/lattice.md is its specification.
+// How a tile is laid out, in words. docs/format.md is its specification.
 #pragma once
 
 #include "codec/portable.hpp"

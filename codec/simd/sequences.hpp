@@ -72,25 +72,36 @@ H5WARP_INLINE uint32_t where(Condition condition) {
 #endif
 }
 
+template <int Distance, class V, int... Lane>
+H5WARP_INLINE V exchange_lanes(V vector, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(vector, vector, (Lane ^ Distance)...);
+}
+
+// By shuffles: a loop over the lanes would keep the caller's vector in memory.
 template <class V, class Combine>
 H5WARP_INLINE auto reduce(V vector, Combine combine) {
-  auto result = vector[0];
-  for (uint32_t lane = 1; lane < sizeof vector / sizeof result; ++lane)
-    result = combine(result, vector[lane]);
-  return result;
+  constexpr uint32_t kCount = sizeof vector / sizeof vector[0];
+  each<std::countr_zero(kCount)>([&](auto stage) H5WARP_LAMBDA {
+    vector = combine(vector, exchange_lanes<1 << stage>(vector, std::make_integer_sequence<int, kCount>{}));
+  });
+  return vector[0];
 }
 
 template <class V>
+H5WARP_INLINE auto union_of(V vector) {
+  return reduce(vector, [](V a, V b) H5WARP_LAMBDA { return a | b; });
+}
+template <class V>
 H5WARP_INLINE auto sum_of(V vector) {
-  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return a + b; });
+  return reduce(vector, [](V a, V b) H5WARP_LAMBDA { return a + b; });
 }
 template <class V>
 H5WARP_INLINE auto least_of(V vector) {
-  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return lesser(a, b); });
+  return reduce(vector, [](V a, V b) H5WARP_LAMBDA { return lesser(a, b); });
 }
 template <class V>
 H5WARP_INLINE auto most_of(V vector) {
-  return reduce(vector, [](auto a, auto b) H5WARP_LAMBDA { return greater(a, b); });
+  return reduce(vector, [](V a, V b) H5WARP_LAMBDA { return greater(a, b); });
 }
 
 template <int Distance, int... Lane>

@@ -6,6 +6,7 @@ import textwrap
 
 import h5py
 import numpy as np
+import pytest
 
 FILTER_ID = 43217
 TOLERANCE = 0.001
@@ -17,6 +18,13 @@ def double(value):
 
 def accuracy(tolerance=TOLERANCE):
     return (13, *double(tolerance))
+
+
+def absolute(tolerance=TOLERANCE):
+    return (2, *double(tolerance))
+
+
+each_codec = pytest.mark.parametrize("bound", [absolute, accuracy], ids=["lattice", "zfp"])
 
 
 def repack_filter(words):
@@ -40,6 +48,18 @@ def write(path, values, words, **options):
     options.setdefault("chunks", values.shape)
     with h5py.File(path, "w") as file:
         file.create_dataset("data", data=values, compression=FILTER_ID, compression_opts=words, **options)
+
+
+def write_bfloat16(path, bits, words):
+    bfloat16 = h5py.h5t.IEEE_F32LE.copy()
+    bfloat16.set_fields(15, 7, 8, 0, 7)
+    bfloat16.set_size(2)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_chunk(bits.shape)
+    properties.set_filter(FILTER_ID, 0, words)
+    with h5py.File(path, "w") as file:
+        dataset = h5py.h5d.create(file.id, b"data", bfloat16, h5py.h5s.create_simple(bits.shape), properties)
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, bits, bfloat16)
 
 
 def read(path, name="data"):
@@ -102,7 +122,7 @@ def assert_same_bits(actual, expected):
 def assert_in_bound(decoded, values, tolerance=TOLERANCE, kept=None):
     kept = ~np.isfinite(values) if kept is None else kept
     assert_same_bits(decoded[kept], values[kept])
-    assert np.abs(decoded[~kept].astype("f8") - values[~kept]).max() <= tolerance
+    assert np.abs(decoded[~kept].astype(np.longdouble) - values[~kept]).max() <= tolerance
 
 
 def run(*command, check=True, **environment):

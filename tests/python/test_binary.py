@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from helpers import accuracy, field, run, stored_chunk, write
+from helpers import each_codec, field, run, stored_chunk, write
 from paths import BUILD, PLUGINS
 
 PLUGIN = PLUGINS / "libh5warp.so"
@@ -45,8 +45,9 @@ def test_code_for_one_instruction_set_cannot_replace_anothers(isa):
 @pytest.mark.parametrize(
     ("processor", "simd"), [("qemu64", "portable"), ("Haswell", "avx2"), ("EPYC", "avx2")]
 )
-def test_older_processors_write_and_read_the_same(path, tmp_path, processor, simd):
-    write(path, field(), accuracy())
+@each_codec
+def test_older_processors_write_and_read_the_same(path, tmp_path, processor, simd, bound):
+    write(path, field(), bound())
     repack = (shutil.which("h5repack"), "-l", "CHUNK=10x50x70", path)
     run(*repack, tmp_path / "native.h5")
     log = run("qemu-x86_64", "-cpu", processor, *repack, tmp_path / "emulated.h5", H5WARP_LOG="1").stderr

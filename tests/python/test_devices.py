@@ -136,7 +136,16 @@ class TestWithGpu:
         values[np.sin(np.arange(values.size) / 50).reshape(shape) > 0.8] = 999
         chunks = tuple(length // 2 + 1 for length in shape)
         monkeypatch.setenv("H5WARP_LOG", "1")
-        for words in ((111, *double(7)), (112, 20), (113, *double(4)), (114, 1, 300, 24, 0), (15,), ()):
+        for words in (
+            (111, *double(7)),
+            (112, 20),
+            (113, *double(4)),
+            (114, 1, 300, 24, 0),
+            (15,),
+            (),
+            (102, *double(4)),
+            (3, 9),
+        ):
             write(path, values, words, chunks=chunks, fillvalue=999)
             monkeypatch.setenv("H5WARP_DEVICE", "cpu")
             expected = read(path)

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from helpers import (
     FILTER_ID,
+    absolute,
     accuracy,
     assert_in_bound,
     double,
+    each_codec,
     field,
     flipped,
     read,
@@ -26,6 +28,9 @@ from helpers import (
         ((1, 0.001, 0), "typed fraction.*1,1,3"),
         ((13, *double(np.nan)), "must be positive, finite"),
         ((13, *double(-1)), "must be positive, finite"),
+        ((2, 0.001), "2 more words.*2,3539053052,1062232653"),
+        ((2, *double(np.nan)), "must be positive, finite"),
+        ((3, 0), "from 1 to 52.*3,10"),
         ((9,), r"unknown mode 9.*13 \(zfp accuracy\)"),
         ((12, 16, 1), "not 2.*12,16"),
         ((12, *[1] * 30), "not 30"),
@@ -41,9 +46,10 @@ def test_bad_settings_are_refused_with_the_right_spelling(path, capfd, words, me
 
 
 @pytest.mark.parametrize("name", ["shuffle", "scaleoffset"])
-def test_a_filter_ahead_of_ours_is_refused_by_name(path, name):
+@each_codec
+def test_a_filter_ahead_of_ours_is_refused_by_name(path, name, bound):
     with pytest.raises(ValueError, match=f"the filter {name} .* remove it"):
-        write(path, field(), accuracy(), **{name: 2 if name == "scaleoffset" else True})
+        write(path, field(), bound(), **{name: 2 if name == "scaleoffset" else True})
 
 
 def test_our_own_filter_twice_is_refused(path):
@@ -53,9 +59,10 @@ def test_our_own_filter_twice_is_refused(path):
         write(path, field(), accuracy(), dcpl=properties)
 
 
-def test_fletcher32_may_follow(path):
+@each_codec
+def test_fletcher32_may_follow(path, bound):
     values = field()
-    assert_in_bound(round_trip(path, values, accuracy(), fletcher32=True), values)
+    assert_in_bound(round_trip(path, values, bound(), fletcher32=True), values)
 
 
 def assert_read_fails(path, chunk, capfd, cause):
@@ -65,13 +72,15 @@ def assert_read_fails(path, chunk, capfd, cause):
     assert cause in capfd.readouterr().err
 
 
-@pytest.mark.parametrize("words", [accuracy(), ()], ids=["zfp", "verbatim"])
+@pytest.mark.parametrize(
+    "words", [absolute(), accuracy(), (11, *double(40))], ids=["lattice", "zfp", "verbatim"]
+)
 def test_a_flipped_byte_or_a_cut_is_reported(path, capfd, words):
     write(path, field(), words)
     intact = stored_chunk(path)
     for offset in np.random.default_rng(5).integers(len(intact), size=50):
         assert_read_fails(path, flipped(intact, offset, 0x10), capfd, "h5warp: damaged chunk")
-    for size in (1, 76, len(intact) // 2, len(intact) - 1):
+    for size in (1, 88, len(intact) // 2, len(intact) - 1):
         assert_read_fails(path, intact[:size], capfd, "h5warp: damaged chunk")
 
 

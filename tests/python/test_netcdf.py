@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from helpers import (
     FILTER_ID,
+    absolute,
     accuracy,
     assert_in_bound,
     assert_same_bits,
+    each_codec,
     field,
     land_mask,
     read,
@@ -23,9 +25,13 @@ netCDF4 = pytest.importorskip("netCDF4")
 SHAPE = (181, 361)
 
 
-def write_netcdf(path, values, words=None, **options):
+def write_netcdf(path, values, words=None, records=False, **options):
+    """With `records`, the first axis is unlimited."""
     with netCDF4.Dataset(path, "w") as file:
-        dimensions = [file.createDimension(f"axis{i}", length) for i, length in enumerate(values.shape)]
+        dimensions = [
+            file.createDimension(f"axis{i}", None if records and i == 0 else length)
+            for i, length in enumerate(values.shape)
+        ]
         variable = file.createVariable("data", values.dtype, dimensions, **options)
         if words:  # netCDF4-python has no call for other people's filters.
             library = ctypes.CDLL(netCDF4._netCDF4.__file__)
@@ -40,24 +46,49 @@ def read_netcdf(path):
         return file["data"][...]
 
 
-def test_edge_padding_harms_nothing_and_costs_little(path):
+@each_codec
+def test_edge_padding_harms_nothing_and_costs_little(path, bound):
     values = field(SHAPE)
-    write_netcdf(path, values, accuracy(), chunksizes=SHAPE)
+    write_netcdf(path, values, bound(), chunksizes=SHAPE)
     size_unpadded = stored_size(path)
-    write_netcdf(path, values, accuracy(), chunksizes=(64, 64))
-    assert user_words(path) == accuracy()
+    write_netcdf(path, values, bound(), chunksizes=(64, 64))
+    assert user_words(path) == bound()
     assert_in_bound(read_netcdf(path), values)
     assert_same_bits(read(path), read_netcdf(path))
     assert stored_size(path) < 1.05 * size_unpadded
 
 
 @pytest.mark.needs("nccopy")
-def test_nccopy_compresses_with_a_typed_double(path, tmp_path):
+@each_codec
+def test_nccopy_compresses_with_a_typed_double(path, tmp_path, bound):
     values = field(SHAPE)
     write_netcdf(tmp_path / "plain.nc", values)
-    run("nccopy", "-c", "data:64,64", "-F", "data,43217,13,0.001d", tmp_path / "plain.nc", path)
-    assert user_words(path) == accuracy()
+    run("nccopy", "-c", "data:64,64", "-F", f"data,43217,{bound()[0]},0.001d", tmp_path / "plain.nc", path)
+    assert user_words(path) == bound()
     assert_in_bound(read_netcdf(path), values)
+
+
+def test_appending_a_record_at_each_open_equals_a_single_write(path):
+    values = field((10, 50, 70))
+    write_netcdf(path, values, absolute(), records=True, chunksizes=(4, 50, 70))
+    expected = read_netcdf(path)
+    assert_in_bound(expected, values)
+    write_netcdf(path, values[:1], absolute(), records=True, chunksizes=(4, 50, 70))
+    for number in range(1, len(values)):
+        with netCDF4.Dataset(path, "a") as file:
+            file["data"][number] = values[number]
+    assert_same_bits(read_netcdf(path), expected)
+
+
+@pytest.mark.needs("nccopy")
+@pytest.mark.parametrize("missing", [-999, -9999])
+def test_a_mask_named_only_in_an_attribute_survives_nccopy(path, tmp_path, missing):
+    land = land_mask(SHAPE)
+    write_netcdf(tmp_path / "plain.nc", np.where(land, np.float32(missing), field(SHAPE)), fill_value=missing)
+    run("nccopy", "-F", "data,43217,1,7,1", tmp_path / "plain.nc", path)
+    assert user_words(path) == (1, 7, 1)
+    with netCDF4.Dataset(path) as file:
+        assert np.array_equal(file["data"][...].mask, land)
 
 
 @pytest.mark.needs("nccopy")
@@ -69,21 +100,24 @@ def test_nccopy_fails_on_an_untyped_one(path, tmp_path):
 
 
 @pytest.mark.needs("nccopy")
-def test_nccopy_rechunks_with_the_same_settings_and_fill(path, tmp_path):
+@each_codec
+def test_nccopy_rechunks_with_the_same_settings_and_fill(path, tmp_path, bound):
     land = land_mask(SHAPE)
     values = np.where(land, np.float32(-999.9), field(SHAPE))
-    write_netcdf(tmp_path / "first.nc", values, accuracy(0.1), chunksizes=(64, 64), fill_value=-999.9)
+    write_netcdf(tmp_path / "first.nc", values, bound(0.1), chunksizes=(64, 64), fill_value=-999.9)
     run("nccopy", "-c", "data:50,101", tmp_path / "first.nc", path)
     with h5py.File(path) as file:
         assert file["data"].chunks == (50, 101)
-    assert user_words(path) == accuracy(0.1)
-    assert_in_bound(read_netcdf(path), read_netcdf(tmp_path / "first.nc"), 0.1, kept=land)
+    assert user_words(path) == bound(0.1)
+    assert_in_bound(
+        read_netcdf(path), read_netcdf(tmp_path / "first.nc"), 0.1 if bound is accuracy else 0, kept=land
+    )
 
 
 @pytest.mark.needs("nccopy")
 def test_nccopy_on_a_real_file(path, tmp_path, data):
     original = data / "files" / "orig.TS.10days.nc"
     run("nccopy", "-F", "none", original, tmp_path / "plain.nc")
-    run("nccopy", "-F", "TS,43217,13,0.1d", tmp_path / "plain.nc", path)
+    run("nccopy", "-F", "TS,43217,2,0.1d", tmp_path / "plain.nc", path)
     assert_in_bound(read(path, "TS"), read(original, "TS"), 0.1)
-    assert stored_size(path, "TS") < 0.6 * stored_size(original, "TS")
+    assert stored_size(path, "TS") < 0.2 * stored_size(original, "TS")

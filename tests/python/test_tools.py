@@ -4,10 +4,12 @@ import h5py
 import numpy as np
 import pytest
 from helpers import (
+    absolute,
     accuracy,
     assert_in_bound,
     assert_same_bits,
     datasets,
+    each_codec,
     field,
     flipped,
     read,
@@ -33,28 +35,31 @@ def plain(tmp_path):
     return tmp_path / "plain.h5"
 
 
-def test_h5repack_writes_the_bytes_that_h5py_writes(path, plain, tmp_path):
-    run("h5repack", "-l", "data:CHUNK=20x50x70", "-f", "data:" + repack_filter(accuracy()), plain, path)
-    write(tmp_path / "h5py.h5", field(), accuracy())
+@each_codec
+def test_h5repack_writes_the_bytes_that_h5py_writes(path, plain, tmp_path, bound):
+    run("h5repack", "-l", "data:CHUNK=20x50x70", "-f", "data:" + repack_filter(bound()), plain, path)
+    write(tmp_path / "h5py.h5", field(), bound())
     assert stored_chunk(path) == stored_chunk(tmp_path / "h5py.h5")
 
 
-def test_h5dump_reads_what_h5py_wrote(path, tmp_path):
-    write(path, field(), accuracy(), chunks=(8, 32, 32))
+@each_codec
+def test_h5dump_reads_what_h5py_wrote(path, tmp_path, bound):
+    write(path, field(), bound(), chunks=(8, 32, 32))
     run("h5dump", "-d", "data", "-b", "LE", "-o", tmp_path / "dump", path)
     assert (tmp_path / "dump").read_bytes() == read(path).tobytes()
 
 
-def test_repacking_a_whole_file_changes_only_floats(path, plain):
-    run("h5repack", "-f", repack_filter(accuracy(8)), plain, path)
-    assert all(user_words(path, name) == accuracy(8) for name in ("data", "ids", "counts"))
+@each_codec
+def test_repacking_a_whole_file_changes_only_floats(path, plain, bound):
+    run("h5repack", "-f", repack_filter(bound(8)), plain, path)
+    assert all(user_words(path, name) == bound(8) for name in ("data", "ids", "counts"))
     assert_in_bound(read(path), field(), 8)
     for name in ("ids", "counts", "names"):
         assert np.array_equal(read(path, name), read(plain, name))
     assert stored_size(path, "counts") < stored_size(plain, "counts") / 2
 
 
-@pytest.mark.parametrize("words", [accuracy(), (15,)])
+@pytest.mark.parametrize("words", [absolute(), (3, 12), (0,), accuracy(), (15,)])
 def test_rechunking_keeps_the_settings(path, tmp_path, words):
     write(tmp_path / "first.h5", field(), words)
     run("h5repack", "-l", "CHUNK=7x9x33", tmp_path / "first.h5", path)
@@ -91,13 +96,13 @@ def test_h5dump_fails_on_damage(path):
 )
 def test_repacking_real_files(path, data, name):
     original = datasets(data / name)
-    for words in ((15,), accuracy()):
+    for words in ((0,), absolute(), (15,), accuracy()):
         run("h5repack", "-f", repack_filter(words), data / name, path)
         repacked = datasets(path)
         assert repacked.keys() == original.keys()
         assert user_words(path, max(original, key=lambda key: original[key].nbytes)) == words
         for key, values in original.items():
-            if words[0] == 13 and values.dtype.kind == "f" and values.size:
+            if words[0] in (2, 13) and values.dtype.kind == "f" and values.size:
                 assert_in_bound(repacked[key], values)
             else:
                 assert np.array_equal(repacked[key], values)

@@ -6,10 +6,12 @@ import pytest
 from helpers import (
     FILTER_ID,
     TOLERANCE,
+    absolute,
     accuracy,
     assert_in_bound,
     assert_same_bits,
     double,
+    each_codec,
     field,
     land_mask,
     read,
@@ -18,6 +20,8 @@ from helpers import (
 )
 
 LOSSY = {
+    "tolerance": (1, 1, 3),
+    "keep bits": (3, 15),
     "rate": (11, *double(18)),
     "precision": (12, 26),
     "accuracy": accuracy(),
@@ -30,39 +34,42 @@ LOSSY = {
 def test_one_value_that_is_not_finite_stays_and_harms_no_neighbour(path, words, special):
     values = field()
     values[7, 21, 33] = special
-    assert_in_bound(round_trip(path, values, words), values, TOLERANCE if words[0] == 13 else 0.01)
+    assert_in_bound(round_trip(path, values, words), values, TOLERANCE if words[0] in (1, 13) else 0.01)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("declared", [True, False])
 @pytest.mark.parametrize("fill", [np.nan, 1e20, 9.96921e36, -1e34])
-def test_a_land_mask_stays_and_costs_little(path, fill, declared, dtype):
+@each_codec
+def test_a_land_mask_stays_and_costs_little(path, fill, declared, dtype, bound):
     sea = field(dtype=dtype)
-    round_trip(path, sea, accuracy())
+    round_trip(path, sea, bound())
     size_without_land = stored_size(path)
     land = land_mask(sea.shape)
     values = np.where(land, np.array(fill, dtype), sea)
-    decoded = round_trip(path, values, accuracy(), fillvalue=fill if declared else None)
+    decoded = round_trip(path, values, bound(), fillvalue=fill if declared else None)
     assert_in_bound(decoded, values, kept=land)
     assert stored_size(path) < 0.85 * size_without_land
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8"])
 @pytest.mark.parametrize("how", ["fill value", "value to keep"])
-def test_a_modest_missing_value_stays_if_it_is_named(path, how, dtype):
+@each_codec
+def test_a_modest_missing_value_stays_if_it_is_named(path, how, dtype, bound):
     land = land_mask((20, 50, 70))
     values = np.where(land, -999.9, field(dtype="f8")).astype(dtype)
     if how == "fill value":
-        decoded = round_trip(path, values, accuracy(0.5), fillvalue=-999.9)
+        decoded = round_trip(path, values, bound(0.5), fillvalue=-999.9)
     else:
-        decoded = round_trip(path, values, (*accuracy(0.5), *double(-999.9)))
+        decoded = round_trip(path, values, (*bound(0.5), *double(-999.9)))
     assert_in_bound(decoded, values, 0.5, kept=land)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
-def test_big_endian_is_as_little_endian(path, dtype):
+@pytest.mark.parametrize("mode", [102, 113])
+def test_big_endian_is_as_little_endian(path, dtype, mode):
     values = (100 * field()).astype(dtype)
-    words = (113, *double(64))
+    words = (mode, *double(64))
     little = round_trip(path, values, words)
     size = stored_size(path)
     big = round_trip(path, values.astype(">" + dtype), words)
@@ -74,9 +81,10 @@ def test_big_endian_is_as_little_endian(path, dtype):
 @pytest.mark.parametrize(
     "shape", [(3, 8, 8, 12, 16), (2, 2, 1, 8, 8, 12, 16), (70001,), (4, 70000), (1, 1, 500)]
 )
-def test_any_shape_of_chunk_is_compressed(path, shape):
+@each_codec
+def test_any_shape_of_chunk_is_compressed(path, shape, bound):
     values = field(shape)
-    assert_in_bound(round_trip(path, values, accuracy(0.01)), values, 0.01)
+    assert_in_bound(round_trip(path, values, bound(0.01)), values, 0.01)
     assert stored_size(path) < 0.6 * values.nbytes
 
 
@@ -89,8 +97,9 @@ def test_any_shape_of_chunk_is_compressed(path, shape):
     ],
     ids=["wide range", "tiny", "below float precision"],
 )
-def test_the_tolerance_holds_where_libzfp_misses_it(path, values, tolerance):
-    assert_in_bound(round_trip(path, values, accuracy(tolerance)), values, tolerance)
+@each_codec
+def test_the_tolerance_holds_where_libzfp_misses_it(path, values, tolerance, bound):
+    assert_in_bound(round_trip(path, values, bound(tolerance)), values, tolerance)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "c8", "S7", "i2,f8"])
@@ -102,21 +111,20 @@ def test_other_types_stay_exact(path, words, dtype):
     assert_same_bits(round_trip(path, values, words, chunks=(16, 16)), values)
 
 
-@pytest.mark.parametrize("words", [(0,), (1, 1, 3), (2, *double(0.001)), (3, 10)])
-def test_modes_without_a_codec_store_the_values_as_they_are(path, words):
-    values = field()
-    assert_same_bits(round_trip(path, values, words), values)
-
-
-def test_variable_length_strings_stay(path):
+@each_codec
+def test_variable_length_data_stays(path, bound):
     texts = np.array(["x" * i for i in range(300)], h5py.string_dtype())
-    assert [text.decode() for text in round_trip(path, texts, accuracy(), chunks=(64,))] == list(texts)
+    assert [text.decode() for text in round_trip(path, texts, bound(), chunks=(64,))] == list(texts)
+    rows = np.array([field((i + 1,)) for i in range(50)], h5py.vlen_dtype("f4"))
+    for decoded, row in zip(round_trip(path, rows, bound()), rows, strict=True):
+        assert_same_bits(decoded, row)
 
 
-def test_random_bits_never_fail_a_write(path):
+@each_codec
+def test_random_bits_never_fail_a_write(path, bound):
     values = np.frombuffer(np.random.default_rng(4).bytes(4 * 40**3), "f4").reshape(40, 40, 40)
     with np.errstate(invalid="ignore"):
-        assert_in_bound(round_trip(path, values, accuracy()), values)
+        assert_in_bound(round_trip(path, values, bound()), values)
     assert stored_size(path) < 1.002 * values.nbytes
 
 
@@ -155,4 +163,8 @@ def test_real_arrays_in_automatic_chunks(path, data, name):
     tolerance = 1e-3 * float(np.ptp(values[~fill]))
     assert_in_bound(round_trip(path, values, accuracy(tolerance), chunks=True), values, tolerance, kept=fill)
     assert stored_size(path) < 0.55 * values.nbytes
-    assert_same_bits(round_trip(path, values, (15,), chunks=True), values)
+    zfp_size = stored_size(path)
+    assert_in_bound(round_trip(path, values, absolute(tolerance), chunks=True), values, tolerance, kept=fill)
+    assert stored_size(path) < 0.55 * zfp_size
+    for words in ((15,), ()):
+        assert_same_bits(round_trip(path, values, words, chunks=True), values)

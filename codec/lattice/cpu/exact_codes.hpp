@@ -20,7 +20,7 @@ class ExactCodes {
         magnitudes_(number.floating ? low_bits(~Word{0}, number.sign_at) : ~Word{0}) {
     Vector<Word> all{};
     each_vector<Word>(cells, [&](size_t i) H5WARP_LAMBDA { all |= load(values + i); });
-    const Word used = reduce(all, [](Word a, Word b) H5WARP_LAMBDA { return a | b; }) & magnitudes_;
+    const Word used = union_of(all) & magnitudes_;
     const uint32_t zeros = used == 0 ? 0 : lowest_one(used);
     if (!number.floating) {
       add({.mapping = Mapping::scaled, .shift = zeros + 1});
@@ -101,7 +101,7 @@ class ExactCodes {
       if (where<Word>(lost != 0 || value == magnitudes_ + 1) != 0) return;  // The second is -0.
       all |= multiple;
     }
-    const Word used = reduce(all, [](Word a, Word b) H5WARP_LAMBDA { return a | b; });
+    const Word used = union_of(all);
     add({.mapping = Mapping::scaled, .shift = finest + lowest_one(used) + 1});
   }
 

@@ -26,7 +26,10 @@ class PredictionChooser {
   }
 
  private:
-  static constexpr uint32_t kSamples = 24;
+  // Where residuals are mostly zero, a sample says less, and a wrong choice costs a larger share.
+  static constexpr uint32_t kFirstSamples = 24;
+  static constexpr uint32_t kSamples = 80;
+  static constexpr uint32_t kSparseBits = 1;
   static constexpr uint32_t kCostOfBit = 1 << 16;
   static constexpr uint32_t kCostOfPass =
       kCostOfBit / 128;  // A near tie goes to the one that decodes faster.
@@ -46,14 +49,16 @@ class PredictionChooser {
     if (range_ == 0) return {.orders = 0, .symbols = Symbols::plain, .base = least_, .cost = 0};
     pick_samples();
     middle_ = sample_median();
-    uint32_t costs[kCandidates] = {};
-    for (uint32_t i = 0; i < sample_count_; ++i) add_costs(samples_[i], costs);
+    const Prediction first = best_of(lesser(sample_count_, kFirstSamples));
+    return first.cost < kSparseBits * kCostOfBit ? best_of(sample_count_) : first;
+  }
 
-    Prediction best{
-        .orders = 0, .symbols = Symbols::plain, .base = least_, .cost = costs[kPlain] / sample_count_};
+  Prediction best_of(uint32_t samples) {
+    for (; costed_ < samples; ++costed_) add_costs(samples_[costed_]);
+    Prediction best{.orders = 0, .symbols = Symbols::plain, .base = least_, .cost = costs_[kPlain] / samples};
     const Prediction plain = best;
     for (uint32_t i = 0; i < kPlain; ++i) {
-      const uint32_t cost = costs[i] / sample_count_ + kCostOfPass * (i % 3 + i / 3 % 3 + i / 9);
+      const uint32_t cost = costs_[i] / samples + kCostOfPass * (i % 3 + i / 3 % 3 + i / 9);
       if (cost >= best.cost) continue;
       const uint32_t orders = i % 3 | i / 3 % 3 << 2 | i / 9 << 4;
       best = {.orders = orders,
@@ -84,20 +89,21 @@ class PredictionChooser {
     }
     sample_count_ = lesser(count, kSamples);
     for (uint32_t i = 0; i < sample_count_; ++i) {
-      const uint32_t number = count <= kSamples ? i : uint64_t{(i + 1) * 0x9e3779b9U} * count >> 32;
+      const uint32_t number = count <= kFirstSamples ? i : uint64_t{(i + 1) * 0x9e3779b9U} * count >> 32;
       samples_[i] = kGroupSymbols * (layer_.absent != nullptr ? groups[number] : number);
     }
   }
 
   [[nodiscard]] uint32_t sample_median() const {
-    uint32_t values[kSamples] = {};
-    for (uint32_t i = 0; i < sample_count_; ++i)
+    const uint32_t count = lesser(sample_count_, kFirstSamples);
+    uint32_t values[kFirstSamples] = {};
+    for (uint32_t i = 0; i < count; ++i)
       values[i] = layer_.cells[lesser(samples_[i] + 7 * i % kGroupSymbols, cells_ - 1)] - least_;
     uint32_t median = range_;
-    for (uint32_t i = 0; i < sample_count_; ++i) {
+    for (uint32_t i = 0; i < count; ++i) {
       uint32_t up_to = 0;
       for (const uint32_t value : values) up_to += value <= values[i];
-      if (up_to > kSamples - sample_count_ + sample_count_ / 2) median = lesser(median, values[i]);
+      if (up_to > kFirstSamples - count + count / 2) median = lesser(median, values[i]);
     }
     return least_ + median;
   }
@@ -146,8 +152,8 @@ class PredictionChooser {
     return (bit_cast<Words>(sums + kHalfGroup) - bit_cast<uint32_t>(kHalfGroup)) / ((1 << 23) / kCostOfBit);
   }
 
-  void add_costs(uint32_t first, uint32_t (&costs)[kCandidates]) const {
-    Words sums[kCandidates / kWordLanes][kWordLanes] = {};
+  void add_costs(uint32_t first) {
+    Words sums[kCandidates / kWordLanes][kWordLanes];
     const uint32_t present = present_in(first);
     H5WARP_UNROLL
     for (uint32_t part = 0; part < kGroupSymbols; part += kWordLanes) {
@@ -155,13 +161,15 @@ class PredictionChooser {
       residuals_at(first + part, residuals);
       const Words cap = lanes_in<uint32_t>(present >> part) ? Words{} + kLargest : Words{};
       H5WARP_UNROLL
-      for (uint32_t i = 0; i <= kPlain; ++i) {
-        const Words size = i == kPlain ? residuals[i] - (residuals[i] >> 1) : magnitude_of(residuals[i]);
-        sums[i / kWordLanes][i % kWordLanes] += lesser(size >> dropped_bits_, cap);
+      for (uint32_t i = 0; i < kCandidates; ++i) {
+        const Words size =
+            i < kPlain ? magnitude_of(residuals[i]) : residuals[kPlain] - (residuals[kPlain] >> 1);
+        Words& sum = sums[i / kWordLanes][i % kWordLanes];
+        sum = (part == 0 ? Words{} : sum) + lesser(size >> dropped_bits_, cap);
       }
     }
     for (uint32_t i = 0; i <= kPlain; i += kWordLanes)
-      store(costs + i, load(costs + i) + cost_of_sums(sum_each(sums[i / kWordLanes])));
+      store(costs_ + i, load(costs_ + i) + cost_of_sums(sum_each(sums[i / kWordLanes])));
   }
 
   const Layer& layer_;
@@ -171,6 +179,8 @@ class PredictionChooser {
   uint32_t dropped_bits_;
   uint32_t middle_ = 0;
   uint32_t sample_count_ = 0;
+  uint32_t costed_ = 0;
+  uint32_t costs_[kCandidates] = {};
   uint32_t samples_[kSamples] = {};  // The first cell of each.
 };
 
