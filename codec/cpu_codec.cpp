@@ -69,7 +69,7 @@ size_t stream_capacity(const Plan& plan, uint32_t units) {
 
 uint32_t unit_bytes(const Plan& plan) {
   return plan.coded.codec == Codec::zfp ? zfp_unit_cells(plan.zfp) * plan.zfp.element_size
-                                        : plan.lattice.tiling.cells * plan.lattice.number.size;
+                                        : size_t{plan.lattice.tiling.cells} * plan.lattice.number.size;
 }
 
 }  // namespace h5warp

@@ -11,10 +11,12 @@
 namespace h5warp {
 namespace {
 
-bool gpu_is_faster(uint64_t raw, uint64_t stored, const CpuOptions& cpu) {
+bool gpu_is_faster(const ChunkSpec& spec, uint64_t stored, const CpuOptions& cpu) {
+  const tuning::Offload& rule = is_zfp(spec.mode) ? tuning::kZfpOffload : tuning::kLatticeOffload;
+  const uint64_t raw = raw_bytes(spec);
   const bool verbatim = stored > raw;  // Nothing beats a copy.
-  if (verbatim || raw < tuning::kLeastOffloadedBytes) return false;
-  return raw < tuning::kLeastThreadedBytes || cpu.threads < tuning::threads_to_match_gpu(cpu.isa);
+  if (verbatim || raw < rule.least_bytes) return false;
+  return raw < rule.least_threaded_bytes || cpu.threads < rule.threads_to_match[static_cast<size_t>(cpu.isa)];
 }
 
 class ChunkDecode {
@@ -43,8 +45,7 @@ class ChunkDecode {
     // Trying again would cost every chunk the time of a failure.
     static constinit std::atomic<bool> gpu_has_failed{false};
     if (gpu_has_failed) return on_cpu("the GPU failed earlier");
-    if (!gpu_is_faster(raw_bytes(spec_), request_.chunk_size, cpu_))
-      return on_cpu("that is faster for such a chunk");
+    if (!gpu_is_faster(spec_, request_.chunk_size, cpu_)) return on_cpu("that is faster for such a chunk");
     const std::optional<int> device = started_gpu();
     if (!device) return on_cpu("this process has not started CUDA");
     try {

@@ -17,20 +17,17 @@ constexpr std::uint32_t kCopyBytes = 512 << 10;
 // The GPU takes a batch from or to host memory in slices of about this size, which bounds its scratch.
 constexpr std::uint64_t kGpuSliceBytes = 128 << 20;
 
-// H5WARP_DEVICE=auto offloads no chunk smaller than this: the round trip costs as much as decoding it.
-constexpr std::uint64_t kLeastOffloadedBytes = 128 << 10;
-
-// It offloads the others below this size, which are over before many threads can repay their waking.
-constexpr std::uint64_t kLeastThreadedBytes = 2 << 20;
-
-// It offloads larger ones if it has fewer threads than this. The GPU's speed is that of the copies.
-constexpr unsigned threads_to_match_gpu(Isa isa) {
-  switch (isa) {
-    case Isa::avx512: return 6;
-    case Isa::avx2: return 8;
-    case Isa::portable: break;
-  }
-  return 24;
-}
+// Which chunks H5WARP_DEVICE=auto offloads. The GPU's speed is that of the copies, whatever the codec.
+struct Offload {
+  std::uint64_t least_bytes;  // Below this, the round trip costs as much as decoding.
+  std::uint64_t
+      least_threaded_bytes;  // Below this, a chunk is over before many threads can repay their waking.
+  std::array<unsigned, kAllIsas.size()>
+      threads_to_match;  // For each instruction set, from the portable one on.
+};
+constexpr Offload kZfpOffload{
+    .least_bytes = 128 << 10, .least_threaded_bytes = 2 << 20, .threads_to_match = {24, 8, 6}};
+constexpr Offload kLatticeOffload{
+    .least_bytes = 512 << 10, .least_threaded_bytes = 0, .threads_to_match = {12, 6, 4}};
 
 }  // namespace h5warp::tuning

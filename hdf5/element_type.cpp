@@ -7,13 +7,14 @@
 
 #include "codec/error.hpp"
 
+// NOLINTBEGIN(misc-no-recursion): types nest.
 namespace h5warp::hdf5 {
 namespace {
 
 constexpr int kComplexClass = 11;  // H5T_COMPLEX, which the headers before HDF5 2 lack.
 
 // Takes an id that HDF5 has just opened, and closes it.
-ElementType element_type_of_new(const Library& library, hid_t type) {  // NOLINT(misc-no-recursion)
+ElementType element_type_of_new(const Library& library, hid_t type) {
   if (type < 0) throw Error("HDF5 failed while describing the element type");
   try {
     const ElementType element = element_type_of(library, type);
@@ -80,7 +81,7 @@ bool names_complex_parts(const Library& library, hid_t type) {
 }
 
 // Its parts are the largest that straddle no member, so that each varies like a number.
-ElementType compound_type(const Library& library, hid_t type, uint32_t size) {  // NOLINT(misc-no-recursion)
+ElementType compound_type(const Library& library, hid_t type, uint32_t size) {
   const int members = library.H5Tget_nmembers(type);
   if (members <= 0) return opaque_bytes(size);
   const ElementType first = element_type_of_new(library, library.H5Tget_member_type(type, 0));
@@ -101,22 +102,20 @@ ElementType compound_type(const Library& library, hid_t type, uint32_t size) {  
 
 }  // namespace
 
-ElementType element_type_of(const Library& library, hid_t type) {  // NOLINT(misc-no-recursion)
+ElementType element_type_of(const Library& library, hid_t type) {
   const size_t size = library.H5Tget_size(type);
   if (size == 0 || size > kMaxChunkBytes)
     throw Error("the element type's size is unknown, or larger than a chunk may be");
 
-  const auto base = [&] {
-    return element_type_of_new(library, library.H5Tget_super(type));
-  };  // NOLINT(misc-no-recursion)
   switch (const int type_class = library.H5Tget_class(type)) {
     case H5T_INTEGER:
     case H5T_FLOAT: return number_type(library, type, size, type_class == H5T_FLOAT);
     case H5T_COMPOUND: return compound_type(library, type, size);
     case H5T_ENUM:
-    case H5T_ARRAY: return repeated(base(), size, Kind::opaque);
+    case H5T_ARRAY:
+      return repeated(element_type_of_new(library, library.H5Tget_super(type)), size, Kind::opaque);
     case kComplexClass: {
-      const ElementType part = base();
+      const ElementType part = element_type_of_new(library, library.H5Tget_super(type));
       return repeated(part, size, part.kind);
     }
     default: return opaque_bytes(size);
@@ -124,3 +123,4 @@ ElementType element_type_of(const Library& library, hid_t type) {  // NOLINT(mis
 }
 
 }  // namespace h5warp::hdf5
+// NOLINTEND(misc-no-recursion)

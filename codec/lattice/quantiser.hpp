@@ -26,19 +26,12 @@ class Quantiser {
   template <bool Plain>
   [[nodiscard]] H5WARP_INLINE Rounded to_tolerance(Bits value, const Mapper<Lanes>& mapper) const {
     const Bits magnitude = magnitude_of(value);
-    Bits number = nearest_step(real(magnitude));
-    if constexpr (!Plain) {
-      const Bits coarse =
-          bit_cast<Bits>(real(magnitude) + constant(lattice_.rounder)) + word(lattice_.rounder_code);
-      const Bits exact = magnitude + word(lattice_.exact_code - lattice_.exact_bits);
-      number = magnitude < word(lattice_.coarse_bits) ? number : coarse;
-      number = magnitude < word(lattice_.exact_bits) ? number : exact;
-    }
+    const Bits number = Plain ? nearest_step(real(magnitude)) : nearest_point(magnitude);
     const Bits point = Plain ? mapper.scaled_float(number) : mapper.point(number);
     // The difference is exact: the point is zero, or within a factor of two.
     const Bits error = bit_cast<Bits>(real(point) - real(magnitude)) << 1 >> 1;
-    Bits missed = all_if(error > word(lattice_.tolerance));
-    if constexpr (!Plain) missed |= all_if(magnitude >= word(number_.infinity));
+    const Bits not_finite = Plain ? Bits{} : all_if(magnitude >= word(number_.infinity));
+    const Bits missed = all_if(error > word(lattice_.tolerance)) | not_finite;
     const Bits negative = 0 - (value >> number_.sign_at);
     return {.code = (number ^ negative) - negative,
             .value = number == 0 ? point : point | (value ^ magnitude),
@@ -81,6 +74,14 @@ class Quantiser {
     const Float left_over = magnitude - (below - kRounder) * constant(lattice_.step);
     return bit_cast<Bits>(below) - bit_cast<Word>(kRounder) -
            all_if(left_over + left_over >= constant(lattice_.step));
+  }
+
+  [[nodiscard]] H5WARP_INLINE Bits nearest_point(Bits magnitude) const {
+    const Bits coarse =
+        bit_cast<Bits>(real(magnitude) + constant(lattice_.rounder)) + word(lattice_.rounder_code);
+    const Bits even = magnitude < word(lattice_.coarse_bits) ? nearest_step(real(magnitude)) : coarse;
+    const Bits exact = magnitude + word(lattice_.exact_code - lattice_.exact_bits);
+    return magnitude < word(lattice_.exact_bits) ? even : exact;
   }
 
   Lattice lattice_;

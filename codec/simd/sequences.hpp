@@ -188,7 +188,7 @@ H5WARP_INLINE Words bit_at(Words counts) {
 H5WARP_INLINE Words unpack_fields(const std::byte* fields, uint32_t first, uint32_t width) {
   const auto mask = static_cast<uint32_t>(low_bits(~uint64_t{0}, width));
 #ifdef H5WARP_X86_VECTORS
-  const Words words = load(reinterpret_cast<const uint32_t*>(fields + first / 8 * width));
+  const Words words = load(reinterpret_cast<const uint32_t*>(fields + size_t{first} / 8 * width));
   const Words at = lane_numbers<uint32_t>() * width;
   return splice(permute(words, at / 32), permute(words, at / 32 + 1), at) & mask;
 #else
@@ -232,7 +232,7 @@ H5WARP_INLINE void find_ones(const std::byte* bits, uint32_t words, uint8_t* pos
     uint32_t counts = ones - (ones >> 1 & 0x55555555);
     counts = (counts & 0x33333333) + (counts >> 2 & 0x33333333);
     counts += counts >> 4;
-    const uint64_t first = word % 8 * 32 * kEachByte;
+    const uint64_t first = uint64_t{word} % 8 * 32 * kEachByte;
     H5WARP_UNROLL
     for (uint32_t bit = 0; bit < 32; bit += 8) {
       const uint64_t found = kOnesOfByte[ones >> bit & 255] + first + bit * kEachByte;

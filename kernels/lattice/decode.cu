@@ -88,17 +88,16 @@ class TileDecoder {
 
     Cube& cube = shared_.cubes[layer];
     const bool patched = job_.patch_count != 0;
-    if (patched || stream.kind == Symbols::runs) {
-      if (stream.kind == Symbols::runs) {
-        require(scatter_runs(cells, stream.header.count, present_cells(), cube, shared_.run_sums));
-      } else {
-        scatter_residuals(cells, cube);
-      }
-      const Patches& patches = shared_.patches;
+    if (stream.kind == Symbols::runs) {
+      require(scatter_runs(cells, stream.header.count, present_cells(), cube, shared_.run_sums));
+      if (!patched) gather_residuals(cube, cells);
+    } else if (patched) {
+      scatter_residuals(cells, cube);
+    }
+    if (patched) {
       const uint32_t own =
-          first_cells(job_.tile.cell_count, threadIdx.x) & ~(patched ? patches.absent[threadIdx.x] : 0);
-      gather_residuals(cube, own, patched ? patches.present_before[threadIdx.x] : kThreadCells * threadIdx.x,
-                       cells);
+          first_cells(job_.tile.cell_count, threadIdx.x) & ~shared_.patches.absent[threadIdx.x];
+      gather_residuals(cube, own, shared_.patches.present_before[threadIdx.x], cells);
     }
     integrate_planes(cells, job_.tile, stream, cube, shared_.sums);
   }

@@ -23,9 +23,9 @@ __device__ __forceinline__ bool scatter_runs(ThreadCells& runs, uint32_t count, 
   if (own != 0) {
 #pragma unroll
     for (uint32_t i = 0; i < kThreadCells; ++i) {
-      const uint32_t run = runs[i];
-      add_if(own & 1U << i, position, run / 2);
-      if (own >> i & 1) atomicAdd(&cube.symbol(lesser(position, kTileCells - 1)), run_residual(run));
+      const uint32_t exists = own >> i & 1;  // Adding zero is faster than branching around it.
+      position += exists * (runs[i] / 2);
+      atomicAdd(&cube.symbol(lesser(position, kTileCells - 1)), exists * run_residual(runs[i]));
     }
   }
   __syncthreads();
@@ -39,6 +39,13 @@ __device__ __forceinline__ void scatter_residuals(const ThreadCells& residuals, 
 #pragma unroll
   for (uint32_t i = 0; i < kThreadCells; ++i) own[i] = residuals[i];
   __syncthreads();
+}
+
+// Where no cell is absent.
+__device__ __forceinline__ void gather_residuals(Cube& cube, ThreadCells& cells) {
+  const uint32_t* own = &cube.symbol(kThreadCells * threadIdx.x);
+#pragma unroll
+  for (uint32_t i = 0; i < kThreadCells; ++i) cells[i] = own[i];
 }
 
 // The present cells take the residuals from that one on, and the others zeros.

@@ -23,7 +23,8 @@ __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[C
       std::conditional_t<kBytes == 8, uint2, std::conditional_t<kBytes == 4, uint32_t, Part>>>;
   Stored stored;
   __builtin_memcpy(&stored, parts, kBytes);
-  __stcs(reinterpret_cast<Stored*>(to), stored);
+  // A lone part may share its sector with other tiles', so it should stay in the cache until those arrive.
+  Count == 1 ? __stwb(reinterpret_cast<Stored*>(to), stored) : __stcs(reinterpret_cast<Stored*>(to), stored);
 }
 
 // For a tile that has a walk. value_of(sum) gives a cell's part.

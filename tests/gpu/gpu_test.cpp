@@ -35,8 +35,8 @@ class Gpu : public testing::TestWithParam<Words> {
   const Bytes expected_ = decode_on_one_core(spec_, chunk_);
 };
 
-const auto kBothCodecs = testing::Values(accuracy(0.1), tolerance(0.1));
-INSTANTIATE_TEST_SUITE_P(, Gpu, kBothCodecs);
+auto both_codecs() { return testing::Values(accuracy(0.1), tolerance(0.1)); }
+INSTANTIATE_TEST_SUITE_P(, Gpu, both_codecs());
 
 TEST_P(Gpu, ThatDoesNotExistIsNamed) {
   GpuOptions options;
@@ -95,7 +95,7 @@ TEST_P(Gpu, OutlivesAResetByTheHostProgram) {
 }
 
 using LargeGpu = Gpu;
-INSTANTIATE_TEST_SUITE_P(, LargeGpu, kBothCodecs);
+INSTANTIATE_TEST_SUITE_P(, LargeGpu, both_codecs());
 
 TEST_P(LargeGpu, BatchFromTheHostGoesInSlices) {
   constexpr size_t kCount = 70;

@@ -44,9 +44,8 @@ struct CellSet {
       H5WARP_UNROLL
       for (uint32_t bit = 0; bit < 32; bit += kLanes<Word>)
         bits |= target::where<Word>(test(32 * word + bit)) << bit;
-      set.words[word] = bits;
+      set.words[word] = bits & first_cells(cells, word);
     }
-    set.words[(cells - 1) / 32] &= first_cells(cells, (cells - 1) / 32);
     return set;
   }
 

@@ -89,7 +89,8 @@ class PredictionChooser {
     }
     sample_count_ = lesser(count, kSamples);
     for (uint32_t i = 0; i < sample_count_; ++i) {
-      const uint32_t number = count <= kFirstSamples ? i : uint64_t{(i + 1) * 0x9e3779b9U} * count >> 32;
+      const uint32_t fraction = (i + 1) * 0x9e3779b9U;
+      const uint32_t number = count <= kFirstSamples ? i : uint64_t{fraction} * count >> 32;
       samples_[i] = kGroupSymbols * (layer_.absent != nullptr ? groups[number] : number);
     }
   }

@@ -112,10 +112,10 @@ class RoundedTile {
   Cells<Word> rounded_;
   Cells<Word> codes_;
   Word* const values_;
-  uint32_t cells_;
-  Range<Word> range_;
-  CellSet special_;
-  uint32_t special_count_;
+  uint32_t cells_ = 0;
+  Range<Word> range_{};
+  CellSet special_{};
+  uint32_t special_count_ = 0;
 };
 
 }  // namespace h5warp::lattice::H5WARP_ISA

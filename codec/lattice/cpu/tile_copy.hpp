@@ -31,7 +31,7 @@ H5WARP_INLINE void each_row(const Placement& tile, Copy copy) {
 template <class Part>
 H5WARP_INLINE void copy_row(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
                             size_t count) {
-  constexpr size_t kPiece = lesser<size_t>(kVectorBytes, 16 * sizeof(Part));
+  constexpr auto kPiece = lesser<size_t>(kVectorBytes, 16 * sizeof(Part));
   const size_t bytes = count * sizeof(Part);
   if (to_stride != from_stride || bytes < kPiece) {
     for (; count > 0; --count, to += to_stride, from += from_stride) __builtin_memcpy(to, from, sizeof(Part));

@@ -15,7 +15,7 @@ void fill_in(const Word* from, const CellSet& set, uint32_t cells, Word* to) {
   while (first + 1 < cells && set.has(first)) ++first;
   Word last = from[first];
   for (uint32_t i = 0; i < cells; i += kLanes<Word>) {
-    const uint32_t outside = low_bits(~set.bits_from(i), kLanes<Word>);
+    const auto outside = low_bits(~set.bits_from(i), kLanes<Word>);
     if (outside == low_bits(~0U, kLanes<Word>) || outside == 0) {
       store(to + i, outside == 0 ? Vector<Word>{} + last : load(from + i));
       last = outside == 0 ? last : from[i + kLanes<Word> - 1];
