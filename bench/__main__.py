@@ -1,7 +1,7 @@
 """Prints each figure of docs/performance.md beside its peer or limit."""
 
 import argparse
-import itertools
+import importlib.util
 import os
 import tempfile
 from collections.abc import Callable
@@ -9,12 +9,12 @@ from pathlib import Path
 
 import h5py
 
-from bench import codec, sizes, through_h5py
+from bench import codec, direct_reads, sizes, through_h5py
 from bench.native import Native
 from bench.workloads import CODECS
 
-GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds")
-SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory")
+GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds", "gpu-reads")
+SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "scaling")
 
 
 def processor_name() -> str:
@@ -54,11 +54,21 @@ def main() -> None:
             "size": lambda name: {"lattice": sizes.lattice, "zfp": sizes.zfp}[name](data, path),
             "memory": lambda name: through_h5py.memory(data, path, name),
         }
-        for name, section in itertools.product(arguments.codec, arguments.only):
+        reads: dict[str, Callable[[Path, Path], None]] = {
+            "gpu-reads": direct_reads.on_gpu,
+            "cpu-reads": direct_reads.on_cpu,
+            "scaling": direct_reads.scaling,
+        }
+        for section in arguments.only:
             if section in GPU_SECTIONS and not gpu:
                 print(f"\nSkipped {section}: it needs a GPU and a build with CUDA.")
+            elif section == "gpu-reads" and not importlib.util.find_spec("cupy"):
+                print(f"\nSkipped {section}: it needs CuPy.")
+            elif section in reads:
+                reads[section](data, path)
             else:
-                sections[section](name)
+                for name in arguments.codec:
+                    sections[section](name)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ class DamagedChunk : public Error {
  public:
   DamagedChunk(Fault fault, size_t request)
       : Error(std::string("damaged chunk: ") + describe(fault)), fault_(fault), request_(request) {}
+  DamagedChunk(Fault fault, const std::string& chunk, const char* cause)
+      : Error("damaged " + chunk + ": " + cause), fault_(fault), request_(0) {}
 
   [[nodiscard]] Fault fault() const { return fault_; }
   // Where the chunk stands in its batch.

@@ -16,12 +16,6 @@ struct Plan {
 // Throws if the settings cannot work.
 Plan make_plan(const ChunkSpec& spec);
 
-// The box is not empty, and the dataset has a codec.
-H5WARP_INLINE UnitRange units_around(const Plan& plan, const Region& region) {
-  return plan.coded.codec == Codec::zfp ? zfp::units_around(plan.zfp.grid, region)
-                                        : lattice::tiles_around(plan.lattice.tiling, region);
-}
-
 // A partition is the least that a thread encodes or a reader verifies, and a tile is 64 zfp units.
 constexpr uint32_t default_partition_log2(Mode mode) { return is_zfp(mode) ? 5 : 3; }
 

@@ -11,7 +11,6 @@
 namespace h5warp {
 namespace {
 
-constexpr uint32_t kIntegersToo = 100;
 constexpr uint32_t kDecimalTolerance = 1;  // Another spelling of Mode::tolerance.
 
 struct Spelling {

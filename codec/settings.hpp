@@ -25,6 +25,7 @@ constexpr bool is_zfp(Mode mode) { return mode >= Mode::zfp_rate; }
 constexpr bool is_lossy(Mode mode) { return mode != Mode::lossless && mode != Mode::zfp_reversible; }
 
 constexpr size_t kMaxUserWords = 7;
+constexpr uint32_t kIntegersToo = 100;  // Added to a mode.
 
 // zfp's own limits on its four parameters.
 constexpr uint32_t kZfpMaxBits = 16658;

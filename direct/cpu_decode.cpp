@@ -9,6 +9,7 @@
 #include "codec/chunk/verbatim.hpp"
 #include "codec/cpu_codec.hpp"
 #include "codec/error.hpp"
+#include "codec/touched.hpp"
 #include "direct/requests.hpp"
 #include "direct/runs.hpp"
 #include "direct/thread_pool.hpp"
@@ -20,8 +21,14 @@ namespace {
 // piece waits for another's checksums.
 class Pieces {
  public:
-  Pieces(const ChunkSpec& spec, const Plan& plan, const Chunk& chunk, const Region& region, Isa isa)
-      : spec_(spec), plan_(plan), chunk_(chunk), region_(region), isa_(isa) {
+  Pieces(const ChunkSpec& spec, const Plan& plan, const Chunk& chunk, const Region& region, Isa isa,
+         Checksums checksums)
+      : spec_(spec),
+        plan_(plan),
+        chunk_(chunk),
+        region_(region),
+        isa_(isa),
+        verifies_(checksums == Checksums::verify) {
     const uint64_t bytes = element_count(region) * spec.element_size;
     whole_ = bytes == raw_bytes(spec);
     if (bytes == 0) return;
@@ -29,11 +36,12 @@ class Pieces {
       count_ = divide_up(bytes, tuning::kCopyBytes);
       return;
     }
-    const UnitRange touched = units_around(plan, region);
-    const uint32_t log2 = chunk.partition_log2;
-    units_ = {.begin = touched.begin >> log2 << log2,
-              .end = std::min(partition_count(touched.end, log2) << log2, plan.coded.units)};
-    count_ = divide_up(units_.end - units_.begin, units_per_run(plan, log2));
+    const uint32_t run_units = units_per_run(plan, chunk.partition_log2);
+    for (const UnitRange units : touched_units(plan, region, chunk.partition_log2)) {
+      for (uint32_t first = units.begin; first < units.end; first += run_units)
+        runs_.push_back({.begin = first, .end = std::min(first + run_units, units.end)});
+    }
+    count_ = runs_.size();
   }
 
   [[nodiscard]] uint32_t count() const { return count_; }
@@ -41,7 +49,7 @@ class Pieces {
   [[nodiscard]] Fault decode(uint32_t piece) const {
     // An even share is about what the piece will read, and no segment is verified twice.
     const uint64_t segments = segment_count(chunk_.body_words);
-    if (whole_ &&
+    if (verifies_ && whole_ &&
         !checksums_match(chunk_, segments * piece / count_, segments * (piece + 1) / count_, isa_)) {
       return Fault::body_checksum;
     }
@@ -50,7 +58,7 @@ class Pieces {
 
  private:
   [[nodiscard]] bool verify(uint64_t first_word, uint64_t end_word) const {
-    return whole_ ||
+    return !verifies_ || whole_ ||
            checksums_match(chunk_, first_word / kSegmentWords, divide_up(end_word, kSegmentWords), isa_);
   }
 
@@ -68,9 +76,7 @@ class Pieces {
 
   [[nodiscard]] Fault decode_run(uint32_t piece) const {
     const uint32_t log2 = chunk_.partition_log2;
-    const uint32_t run_units = units_per_run(plan_, log2);
-    const uint32_t first = units_.begin + piece * run_units;
-    const uint32_t end = std::min(first + run_units, units_.end);
+    const auto [first, end] = runs_[piece];
     // The word after the run's entries says where it ends.
     if (!verify(uint64_t{kEntryWords} * (first >> log2), kEntryWords * partition_count(end, log2) + 1))
       return Fault::body_checksum;
@@ -91,8 +97,9 @@ class Pieces {
   Chunk chunk_;
   const Region& region_;
   Isa isa_;
+  bool verifies_;
   bool whole_;
-  UnitRange units_{};
+  std::vector<UnitRange> runs_;
   uint32_t count_ = 0;
 };
 
@@ -103,8 +110,8 @@ void lower(std::atomic<Verdict>& verdict, Verdict candidate) {
 
 }  // namespace
 
-void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> requests,
-                   const CpuOptions& options) {
+void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> requests, const CpuOptions& options,
+                   Checksums checksums) {
   check_requests(spec, requests);
   const Plan plan = make_plan(spec);
   std::atomic<Verdict> verdict = kIntact;
@@ -119,7 +126,7 @@ void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> request
       verdict = make_verdict(opened.size(), fault);
       break;
     }
-    pieces += opened.emplace_back(spec, plan, chunk, request.region, options.isa).count();
+    pieces += opened.emplace_back(spec, plan, chunk, request.region, options.isa, checksums).count();
     ends.push_back(pieces);
   }
 

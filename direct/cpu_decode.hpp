@@ -7,8 +7,11 @@
 
 namespace h5warp {
 
+enum class Checksums : uint8_t { verify, skip };  // Skip only those that have been verified before.
+
 // Decodes a batch in host memory, verifying the segments that it reads. Throws DamagedChunk for the first
 // request that fails; the destinations then hold unspecified values.
-void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> requests, const CpuOptions& options);
+void decode_on_cpu(const ChunkSpec& spec, std::span<const DecodeRequest> requests, const CpuOptions& options,
+                   Checksums checksums = Checksums::verify);
 
 }  // namespace h5warp

@@ -68,6 +68,15 @@ DeviceChoice device_from_environment() {
 
 CpuOptions cpu_options_from_environment() { return {.threads = thread_limit(), .isa = instruction_set()}; }
 
+Switch storage_from_environment() {
+  static constinit std::atomic<bool> warned{false};
+  const std::string_view text = variable("H5WARP_GDS");
+  if (text == "on") return Switch::on;
+  if (text == "off") return Switch::off;
+  if (!text.empty() && text != "auto") warn_once(warned, "H5WARP_GDS", "auto, on or off");
+  return Switch::automatic;
+}
+
 bool is_logging() {
   const std::string_view text = variable("H5WARP_LOG");
   return !text.empty() && text != "0";

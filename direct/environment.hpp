@@ -22,6 +22,11 @@ DeviceChoice device_from_environment();
 // write.
 CpuOptions cpu_options_from_environment();
 
+enum class Switch : std::uint8_t { automatic, on, off };
+
+// H5WARP_GDS. A bad value gets one warning and is ignored.
+Switch storage_from_environment();
+
 // H5WARP_LOG.
 bool is_logging();
 

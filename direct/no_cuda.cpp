@@ -1,13 +1,26 @@
 // Takes the place of direct/cuda/ in a build without the CUDA Toolkit.
-#include "direct/gpu_decode.hpp"
+#include "direct/array/lane.hpp"
+#include "direct/device_memory.hpp"
 
 namespace h5warp {
+namespace {
 
-void decode_on_gpu(const ChunkSpec& /*spec*/, std::span<const DecodeRequest> /*requests*/,
-                   const GpuOptions& /*options*/) {
-  throw GpuError("this h5warp was built without CUDA");
-}
+[[noreturn]] void refuse() { throw GpuError("this h5warp was built without CUDA"); }
+
+}  // namespace
+
+// NOLINTBEGIN(readability-named-parameter, readability-convert-member-functions-to-static)
+void decode_on_gpu(const ChunkSpec&, std::span<const DecodeRequest>, const GpuOptions&) { refuse(); }
+std::unique_ptr<Lane> make_gpu_lane(const ChunkSource&, const GpuLaneOptions&) { refuse(); }
+std::shared_ptr<std::byte[]> allocate_on_device(uint64_t, int) { refuse(); }
+void require_on_device(const void*, int) { refuse(); }
+void wait_for_stream(int, CUstream_st*) { refuse(); }
+StreamMark::StreamMark(int device, CUstream_st*) : device_(device) { refuse(); }
+void StreamMark::wait() const { refuse(); }
+void StreamMark::make_stream_wait(CUstream_st*) const { refuse(); }
 
 std::optional<int> started_gpu() { return std::nullopt; }
+bool is_pinned(const void*) { return false; }
+// NOLINTEND(readability-named-parameter, readability-convert-member-functions-to-static)
 
 }  // namespace h5warp

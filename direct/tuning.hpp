@@ -17,6 +17,44 @@ constexpr std::uint32_t kCopyBytes = 512 << 10;
 // The GPU takes a batch from or to host memory in slices of about this size, which bounds its scratch.
 constexpr std::uint64_t kGpuSliceBytes = 128 << 20;
 
+// A direct read's buffers, over all of its threads. A single chunk may exceed it.
+constexpr std::uint64_t kReadBytes = 384 << 20;
+
+// What a thread reads before it has that decoded: on the CPU, little enough to stay in the cache; for a GPU,
+// enough to hide the launches.
+constexpr std::uint64_t kCpuSliceBytes = 256 << 10;
+constexpr std::uint64_t kGpuLaneBytes = 4 << 20;
+
+// The most requests in a slice. A GPU's first slices are smaller, so that it starts while the rest is
+// planned.
+constexpr std::size_t kSliceRequests = 4096;
+constexpr std::size_t kFirstSliceRequests = 256;
+
+// With this many chunks for each, threads take whole ones, up to so many bytes of values in a row.
+constexpr unsigned kItemsForEachThread = 4;
+constexpr std::uint64_t kCpuStretchBytes = 64 << 20;
+
+// A smaller chunk is read whole. In a larger one, a gap of so many segments is read over.
+constexpr std::uint32_t kLeastPartlyReadBytes = 32 << 10;
+constexpr std::uint32_t kSegmentsReadOver = 2;
+
+// A selection's gap is decoded and dropped, unless it has this many cells.
+constexpr std::uint64_t kLeastSkippedCells = 16 << 10;
+
+// What the fast path cannot serve goes through HDF5 in boxes of about this size, or a chunk's up to the
+// largest.
+constexpr double kBoxBytes = 2 << 20;
+constexpr double kLargestBoxBytes = 256 << 20;
+
+// Listing this many chunks takes as long as reading a small one through HDF5.
+constexpr std::uint64_t kChunksListedPerRead = 32;
+
+// Before HDF5 1.10.10, listing chunks takes quadratic time.
+constexpr std::uint64_t kMostChunksListedSlowly = 1024;
+
+// H5WARP_DEVICE=auto offloads no direct read that is smaller.
+constexpr std::uint64_t kLeastOffloadedReadBytes = 8 << 20;
+
 // Which chunks H5WARP_DEVICE=auto offloads. The GPU's speed is that of the copies, whatever the codec.
 struct Offload {
   std::uint64_t least_bytes;  // Below this, the round trip costs as much as decoding.

@@ -1,24 +1,16 @@
 #include "filter/chunk_filter.hpp"
 
-#include <sys/mman.h>
-
 #include <string>
 
 #include "codec/error.hpp"
 #include "direct/cpu_encode.hpp"
 #include "direct/environment.hpp"
+#include "direct/huge_pages.hpp"
 #include "direct/offload.hpp"
 #include "hdf5/filter_words.hpp"
 
 namespace h5warp {
 namespace {
-
-// Page faults on a large new buffer cost more than decoding into it.
-void ask_for_huge_pages(std::byte* data, size_t size) {
-  constexpr size_t kHugePage = 2 << 20;
-  const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePage;
-  if (size >= 2 * kHugePage) madvise(data + skipped, (size - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
 
 template <class Fill>
 FilterBuffer replace(const hdf5::Library& library, FilterBuffer input, size_t size, Fill fill) {

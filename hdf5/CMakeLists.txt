@@ -1,4 +1,6 @@
 # HDF5's headers, and never its library: see library.hpp.
-add_library(h5warp_hdf5 STATIC element_type.cpp filter_words.cpp library.cpp new_dataset.cpp)
+add_library(h5warp_hdf5 STATIC
+  chunk_addresses.cpp dataset.cpp element_type.cpp filter_words.cpp library.cpp library_sources.cpp new_dataset.cpp
+  pipeline.cpp)
 target_include_directories(h5warp_hdf5 SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(h5warp_hdf5 PUBLIC h5warp_direct)

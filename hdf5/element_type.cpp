@@ -5,7 +5,7 @@
 #include <numeric>
 #include <string>
 
-#include "codec/error.hpp"
+#include "hdf5/id.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): types nest.
 namespace h5warp::hdf5 {
@@ -13,17 +13,8 @@ namespace {
 
 constexpr int kComplexClass = 11;  // H5T_COMPLEX, which the headers before HDF5 2 lack.
 
-// Takes an id that HDF5 has just opened, and closes it.
 ElementType element_type_of_new(const Library& library, hid_t type) {
-  if (type < 0) throw Error("HDF5 failed while describing the element type");
-  try {
-    const ElementType element = element_type_of(library, type);
-    library.H5Tclose(type);
-    return element;
-  } catch (...) {
-    library.H5Tclose(type);
-    throw;
-  }
+  return element_type_of(library, Id(library, type, "describing the element type"));
 }
 
 // Class and size do not tell: bfloat16 and float16 share both.

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -43,6 +45,13 @@ const Library& Library::containing(const void* address) {
              : known.by_address.emplace(address, open_library_at(address)).first->second;
 }
 
+const Library& Library::used_by(const std::string& path) {
+  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  const void* function = handle != nullptr ? dlsym(handle, "H5Dread") : nullptr;
+  if (function == nullptr) throw Error(path + " is not loaded, or does not lead to an HDF5 library");
+  return containing(function);
+}
+
 Library::Library(void* handle)
     : handle_(handle),
       allocate_(find<decltype(::H5allocate_memory)>(handle, "H5allocate_memory")),
@@ -56,13 +65,54 @@ Library::Library(void* handle)
     allocate_ = nullptr;
     release_ = nullptr;
   }
+
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  if (H5get_libversion != nullptr) H5get_libversion(&major, &minor, &release);
+  const auto take = [&]<class Function>(Function*& function, const char* name) {
+    if (function == nullptr) function = find<Function>(handle, name);
+  };
+  if (major != 1 || minor != 13)
+    take(iterate_chunks, "H5Dchunk_iter");  // There it counts chunks, not elements.
+  take(get_chunk_info, "H5Dget_chunk_info_by_coord");
+  take(get_chunk_index_type, "H5Dget_chunk_index_type");
+  take(read_chunk, "H5Dread_chunk1");
+  take(read_chunk, "H5Dread_chunk");
+}
+
+hid_t Library::default_driver() const {
+  if (const auto* id = find<hid_t>(handle_, "H5FD_SEC2_id_g")) return *id;  // Since HDF5 2.
+  auto* initialise = find<hid_t()>(handle_, "H5FD_sec2_init");
+  return initialise != nullptr ? initialise() : -1;
+}
+
+std::string Library::last_error() const {
+  std::array<char, 256> cause{};
+  const auto note_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc != nullptr)
+      std::snprintf(static_cast<char*>(text), sizeof cause, "%s", error->desc);
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_first, cause.data());
+  return cause.data();
+}
+
+Library::QuietErrors::QuietErrors(const Library& library) : library_(library) {
+  if (library.H5Eget_auto2(H5E_DEFAULT, &printer_, &context_) < 0) printer_ = nullptr;
+  if (printer_ != nullptr) library.H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Library::QuietErrors::~QuietErrors() {
+  if (printer_ != nullptr) library_.H5Eset_auto2(H5E_DEFAULT, printer_, context_);
 }
 
 void Library::require_functions() const {
   if (missing_ == nullptr) return;
-  throw Error(std::string("this program's HDF5 does not export ") + missing_ +
-              ", so it can read h5warp datasets but not create them; link HDF5 dynamically, or all of it "
-              "(--whole-archive) with -rdynamic");
+  throw Error(
+      std::string("this program's HDF5 does not export ") + missing_ +
+      ", so it can read h5warp datasets through the plugin, and no more; link HDF5 dynamically, or all of it "
+      "(--whole-archive) with -rdynamic");
 }
 
 void* Library::allocate(size_t bytes) const {

@@ -5,18 +5,48 @@
 #include <hdf5.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
 
 namespace h5warp::hdf5 {
 
-// Only names that every version from 1.10 on exports with the same signature.
+// Only names that every version from 1.10.3 on exports with the same signature.
 #define H5WARP_HDF5_FUNCTIONS(X) \
+  X(H5Dflush)                    \
+  X(H5Dget_chunk_storage_size)   \
+  X(H5Dget_create_plist)         \
+  X(H5Dget_space)                \
+  X(H5Dget_type)                 \
+  X(H5Dread)                     \
+  X(H5Eget_auto2)                \
+  X(H5Eset_auto2)                \
+  X(H5Ewalk2)                    \
+  X(H5Fget_access_plist)         \
+  X(H5Fget_create_plist)         \
+  X(H5Fget_intent)               \
+  X(H5Fget_vfd_handle)           \
+  X(H5Idec_ref)                  \
+  X(H5Iget_file_id)              \
+  X(H5Iinc_ref)                  \
   X(H5Pfill_value_defined)       \
   X(H5Pget_chunk)                \
+  X(H5Pget_chunk_opts)           \
+  X(H5Pget_driver)               \
+  X(H5Pget_fill_time)            \
   X(H5Pget_fill_value)           \
   X(H5Pget_filter2)              \
+  X(H5Pget_layout)               \
   X(H5Pget_nfilters)             \
+  X(H5Pget_userblock)            \
   X(H5Pmodify_filter)            \
-  X(H5Tclose)                    \
+  X(H5Pset_filter)               \
+  X(H5Screate_simple)            \
+  X(H5Sget_simple_extent_dims)   \
+  X(H5Sget_simple_extent_type)   \
+  X(H5Sselect_hyperslab)         \
+  X(H5Tcopy)                     \
+  X(H5Tdetect_class)             \
+  X(H5Tequal)                    \
   X(H5Tget_class)                \
   X(H5Tget_ebias)                \
   X(H5Tget_fields)               \
@@ -29,12 +59,18 @@ namespace h5warp::hdf5 {
   X(H5Tget_precision)            \
   X(H5Tget_sign)                 \
   X(H5Tget_size)                 \
-  X(H5Tget_super)
+  X(H5Tget_super)                \
+  X(H5Tis_variable_str)          \
+  X(H5Zregister)                 \
+  X(H5get_libversion)
 
 class Library {
  public:
   // The library whose code is at `address`, as a callback's return address is.
   static const Library& containing(const void* address);
+
+  // The library that an already loaded one, at `path`, depends on.
+  static const Library& used_by(const std::string& path);
 
   explicit Library(void* handle);
 
@@ -44,6 +80,36 @@ class Library {
 #define H5WARP_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   H5WARP_HDF5_FUNCTIONS(H5WARP_DECLARE)
 #undef H5WARP_DECLARE
+
+  // Null in the versions that lack them, or have them with known faults.
+  using ChunkVisitor = int(const hsize_t* corner, unsigned mask, haddr_t address, hsize_t size,
+                           void* context);
+  herr_t (*iterate_chunks)(hid_t dataset, hid_t transfer, ChunkVisitor* visit, void* context) = nullptr;
+  herr_t (*get_chunk_info)(hid_t dataset, const hsize_t* corner, unsigned* mask, haddr_t* address,
+                           hsize_t* size) = nullptr;
+  herr_t (*get_chunk_index_type)(hid_t dataset, int* type) = nullptr;
+  herr_t (*read_chunk)(hid_t dataset, hid_t transfer, const hsize_t* corner, std::uint32_t* mask,
+                       void* to) = nullptr;
+
+  // The id of the sec2 driver.
+  [[nodiscard]] hid_t default_driver() const;
+
+  // The innermost cause of the last call's failure.
+  [[nodiscard]] std::string last_error() const;
+
+  // Keeps HDF5 from printing the failures that a scope expects.
+  class QuietErrors {
+   public:
+    explicit QuietErrors(const Library& library);
+    ~QuietErrors();
+    QuietErrors(const QuietErrors&) = delete;
+    QuietErrors& operator=(const QuietErrors&) = delete;
+
+   private:
+    const Library& library_;
+    H5E_auto2_t printer_ = nullptr;
+    void* context_ = nullptr;
+  };
 
   // For buffers that the library will free, or has allocated.
   [[nodiscard]] void* allocate(std::size_t bytes) const;

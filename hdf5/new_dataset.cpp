@@ -8,49 +8,23 @@
 #include "codec/plan.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
+#include "hdf5/id.hpp"
+#include "hdf5/pipeline.hpp"
 
 namespace h5warp::hdf5 {
 namespace {
 
-template <class Status>
-Status check(Status status, const char* action) {
-  if (status < 0) throw Error(std::string("HDF5 failed while ") + action);
-  return status;
-}
-
-struct PipelineEntry {
-  H5Z_filter_t id = 0;
-  unsigned flags = 0;
-  std::vector<uint32_t> words;
-  std::string name;
-};
-
-PipelineEntry pipeline_entry(const Library& library, hid_t properties, unsigned position) {
-  PipelineEntry entry;
-  entry.words.resize(256);  // The most that HDF5 hands out.
-  size_t count = entry.words.size();
-  std::array<char, 64> name{};
-  entry.id = check(library.H5Pget_filter2(properties, position, &entry.flags, &count, entry.words.data(),
-                                          name.size() - 1, name.data(), nullptr),
-                   "listing the filters");
-  entry.words.resize(std::min(count, entry.words.size()));
-  entry.name = name.data();
-  return entry;
-}
-
 // A filter ahead of ours would scramble or resize the values, and so would ours ahead of itself.
 PipelineEntry our_entry(const Library& library, hid_t properties) {
-  PipelineEntry first = pipeline_entry(library, properties, 0);
+  const std::vector<PipelineEntry> pipeline = pipeline_of(library, properties);
+  const PipelineEntry& first = pipeline.at(0);
   if (first.id != kFilterId) {
     throw Error("the filter " + (first.name.empty() ? "" : first.name + " ") + "(id " +
                 std::to_string(first.id) +
                 ") comes before h5warp, which must see the values themselves; remove it");
   }
-  const int filters = check(library.H5Pget_nfilters(properties), "counting the filters");
-  for (int position = 1; position < filters; ++position) {
-    if (pipeline_entry(library, properties, position).id == kFilterId)
-      throw Error("h5warp is among the filters twice; remove one");
-  }
+  if (std::ranges::count(pipeline, kFilterId, &PipelineEntry::id) > 1)
+    throw Error("h5warp is among the filters twice; remove one");
   return first;
 }
 

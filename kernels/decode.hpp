@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "codec/copy.hpp"
 #include "codec/plan.hpp"
 
 namespace h5warp::kernels {
@@ -43,5 +44,16 @@ struct Launch {
 
 // At most four kernels, ordered on the stream. Nothing is allocated or waited for.
 cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch);
+
+// All in device memory, and aligned to the element's parts.
+struct CopyBatch {
+  const Copy* copies;
+  const uint32_t* lists;
+  uint64_t count;
+  uint32_t most_elements;  // In any one copy.
+};
+
+// One kernel, ordered on the stream.
+cudaError_t copy_batch(ElementType type, const CopyBatch& batch, const Launch& launch);
 
 }  // namespace h5warp::kernels

@@ -11,6 +11,9 @@ constexpr uint32_t kWarpsPerBlock = 8;
 // A warp copies this much of a verbatim row at a time.
 constexpr uint32_t kCopyBytes = 4096;
 
+// And this many parts of a strided copy.
+constexpr uint32_t kCopiedParts = 512;
+
 // About 32 KiB of shared memory for a block, and at least one warp.
 template <class UInt, int Rank>
 constexpr uint32_t kZfpWarpsPerBlock = Rank == 4 ? 1 : 16 / sizeof(UInt);

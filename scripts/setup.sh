@@ -34,8 +34,8 @@ set_up_for_plugin() {
 
 set_up_for_development() {
   set_up_for_plugin
-  install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin qemu-user
-  install_python_packages hdf5plugin netCDF4 pytest
+  install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin pkgconf python3-dev qemu-user
+  install_python_packages hdf5plugin nanobind netCDF4 pytest scikit-build-core
 }
 
 # Takes CMake's options.
@@ -46,4 +46,11 @@ configure() {
 # Takes the targets.
 compile() {
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}
+
+# Has pip build the package in the same folder, so that nothing is compiled twice, and put it in site/ there.
+install_h5warp() {
+  CMAKE_GENERATOR=$(sed -n 's/^CMAKE_GENERATOR:.*=//p' "$build/CMakeCache.txt") CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) \
+    "$python" -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+    --no-index --upgrade --target "$build/site" --config-settings=build-dir="$build" "$root" >&2
 }

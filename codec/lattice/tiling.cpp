@@ -57,16 +57,17 @@ Tiling make_tiling(const ChunkSpec& spec) {
   const Triple axes = choose_axes(lengths);
   const Triple extents = choose_extents({lengths[axes[0]], lengths[axes[1]], lengths[axes[2]]});
 
-  Tiling tiling{.axes = {}, .part_size = spec.type().part_size(), .cells = 1, .tiles = 1};
+  Tiling tiling{.axes = {}, .slots = {}, .part_size = spec.type().part_size(), .cells = 1, .tiles = 1};
   for (uint32_t axis = 0, others = kTileAxes; axis < kTilingAxes; ++axis) {
     const auto spanned = static_cast<uint32_t>(std::ranges::find(axes, axis) - axes.begin());
     const uint32_t extent = spanned < kTileAxes ? extents[spanned] : 1;
     const uint32_t tiles = divide_up(lengths[axis], extent);
-    tiling.axes[spanned < kTileAxes ? spanned : others++] = {.number = axis,
-                                                             .length = lengths[axis],
-                                                             .extent = extent,
-                                                             .tiles = Divisor::of(tiles),
-                                                             .tile_stride = Divisor::of(tiling.tiles)};
+    tiling.slots[axis] = spanned < kTileAxes ? spanned : others++;
+    tiling.axes[tiling.slots[axis]] = {.number = axis,
+                                       .length = lengths[axis],
+                                       .extent = extent,
+                                       .tiles = Divisor::of(tiles),
+                                       .tile_stride = Divisor::of(tiling.tiles)};
     tiling.cells *= extent;
     tiling.tiles *= tiles;
   }

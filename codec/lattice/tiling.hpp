@@ -22,6 +22,7 @@ struct TiledAxis {
 
 struct Tiling {
   std::array<TiledAxis, kTilingAxes> axes;  // x, y, z, and the others.
+  std::array<uint8_t, kTilingAxes> slots;   // Where each of them is in `axes`, from the fastest on.
   uint32_t part_size;
   uint32_t cells;  // Of a whole tile.
   uint32_t tiles;
@@ -101,16 +102,36 @@ H5WARP_INLINE Placement place_tile(const Tiling& tiling, const Region& region, u
   return placement;
 }
 
-// The box is not empty.
-H5WARP_INLINE UnitRange tiles_around(const Tiling& tiling, const Region& region) {
-  uint32_t first = 0;
-  uint32_t last = 0;
-  for (const TiledAxis& axis : tiling.axes) {
-    const BoxSide box = box_side(tiling, axis, region);
-    first += box.begin / axis.extent * axis.tile_stride.value;
-    last += (box.end - 1) / axis.extent * axis.tile_stride.value;
+struct TileRange {
+  uint32_t first;
+  uint32_t count;
+};
+
+// These three are for a box that is not empty.
+H5WARP_INLINE TileRange touched_tiles(const Tiling& tiling, const TiledAxis& axis, const Region& region) {
+  if (axis.tiles.value == 1) return {.first = 0, .count = 1};
+  const BoxSide box = box_side(tiling, axis, region);
+  const uint32_t first = box.begin / axis.extent;
+  return {.first = first, .count = (box.end - 1) / axis.extent - first + 1};
+}
+
+H5WARP_INLINE uint32_t touched_tile_count(const Tiling& tiling, const Region& region) {
+  uint32_t count = 1;
+  for (const TiledAxis& axis : tiling.axes) count *= touched_tiles(tiling, axis, region).count;
+  return count;
+}
+
+// The number of the touched tile with that ordinal.
+H5WARP_INLINE uint32_t touched_tile(const Tiling& tiling, const Region& region, uint32_t ordinal) {
+  uint32_t tile = 0;
+  H5WARP_GPU_UNROLL(1)
+  for (const uint8_t slot : tiling.slots) {
+    const TiledAxis& axis = tiling.axes[slot];
+    const TileRange tiles = touched_tiles(tiling, axis, region);
+    tile += (tiles.first + ordinal % tiles.count) * axis.tile_stride.value;
+    ordinal /= tiles.count;
   }
-  return {.begin = first, .end = last + 1};
+  return tile;
 }
 
 }  // namespace h5warp::lattice

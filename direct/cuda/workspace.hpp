@@ -29,13 +29,18 @@ class Buffer {
 };
 
 struct Workspace {
-  Buffer device{Buffer::Place::device};
+  Buffer device{Buffer::Place::device};  // These two are for a batch's requests.
   Buffer pinned{Buffer::Place::pinned_host};
+  Buffer staged_on_host{Buffer::Place::pinned_host};
+  Buffer staged{Buffer::Place::device};
+  Buffer scratch{Buffer::Place::device};
+  Buffer landing{Buffer::Place::pinned_host};
+  cudaEvent_t done = nullptr;  // Work that nobody waits for uses the buffers until this.
   cudaStream_t stream = nullptr;
   std::uint64_t context_id = 0;
 };
 
-// A workspace for the scope's device. There are as many as there have been calls at one time.
+// A workspace for the scope's device. There are as many as have been in use at one time.
 class WorkspaceLease {
  public:
   explicit WorkspaceLease(const DeviceScope& scope);

@@ -130,15 +130,6 @@ __global__ void __launch_bounds__(kThreads, tuning::kLatticeBlocksPerProcessor<P
   }
 }
 
-auto kernel_for(uint32_t part_size) {
-  switch (part_size) {
-    case 1: return lattice_kernel<uint8_t>;
-    case 2: return lattice_kernel<uint16_t>;
-    case 4: return lattice_kernel<uint32_t>;
-    default: return lattice_kernel<uint64_t>;
-  }
-}
-
 }  // namespace
 
 cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const Launch& launch) {
@@ -149,7 +140,9 @@ cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const 
                         .parts = batch.extent.unit_tasks,
                         .block_warps = kWarps,
                         .block_tasks = block_tiles};
-  return launch_tasks(kernel_for(plan.number.size), shape, launch, plan, batch, block_tiles);
+  return with_part_size(plan.number.size, [&]<class Part>(Part) {
+    return launch_tasks(lattice_kernel<Part>, shape, launch, plan, batch, block_tiles);
+  });
 }
 
 }  // namespace h5warp::kernels

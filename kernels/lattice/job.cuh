@@ -137,10 +137,11 @@ template <class Part>
 __device__ __forceinline__ void prepare_job(const lattice::Plan& plan, const Batch& batch, uint64_t request,
                                             uint32_t part, Job& job) {
   const OpenRequest& opened = batch.opened[request];
-  const uint32_t number = opened.units.begin + part;
-  if (number >= opened.units.end) return;
-  const Geometry tile = measure<Part>(place_tile(plan.tiling, batch.requests[request].region, number));
-  if (!tile.touched) return;
+  if (part >= opened.units.end) return;
+  const Region& region = batch.requests[request].region;
+  const uint32_t number =
+      opened.units.end == plan.tiling.tiles ? part : touched_tile(plan.tiling, region, part);
+  const Geometry tile = measure<Part>(place_tile(plan.tiling, region, number));
   job.tile = tile;
   job.request = request;
 

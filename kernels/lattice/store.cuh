@@ -12,7 +12,7 @@ using WordOf = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
 
 template <class Part>
 __device__ __forceinline__ Part in_byte_order(WordOf<Part> value, bool big_endian) {
-  return sizeof(Part) > 1 && big_endian ? swap_bytes(value) >> 8 * (sizeof value - sizeof(Part)) : value;
+  return sizeof(Part) > 1 && big_endian ? with_bytes_swapped(static_cast<Part>(value)) : value;
 }
 
 template <class Part, int Count>

@@ -1,13 +1,16 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
-from paths import DATA, PLUGINS
+from paths import BUILD, DATA, PLUGINS
 
 # Before any copy of HDF5 is loaded. It is all that a user has to set.
 os.environ["HDF5_PLUGIN_PATH"] = str(PLUGINS)
-for name in ("H5WARP_DEVICE", "H5WARP_LOG", "H5WARP_SIMD", "H5WARP_THREADS"):
+for name in ("H5WARP_DEVICE", "H5WARP_GDS", "H5WARP_LOG", "H5WARP_SIMD", "H5WARP_THREADS"):
     os.environ.pop(name, None)
+sys.path.insert(0, str(BUILD / "site"))  # Where scripts/test has pip install the package.
 
 
 def pytest_configure(config):
@@ -32,3 +35,24 @@ def data():
     if not (DATA / "arrays").is_dir():
         pytest.skip("needs the real data; H5WARP_DATA names its folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """Asks in another process, since starting CUDA here would change what `auto` does."""
+    command = (sys.executable, "-c", "import h5warp; h5warp._native.DeviceMemory(1, 0)")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if "GpuError" in result.stderr:
+        reason = "needs a GPU: " + result.stderr.splitlines()[-1]
+        (pytest.fail if os.environ.get("H5WARP_REQUIRE_GPU") == "1" else pytest.skip)(reason)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.fixture(params=["cpu", "cuda", "gpu to host"])
+def device(request, monkeypatch):
+    """Each way that a direct read can take."""
+    if request.param != "cpu":
+        request.getfixturevalue("gpu")
+    monkeypatch.setenv("H5WARP_DEVICE", "cuda" if request.param == "gpu to host" else "cpu")
+    return "cuda" if request.param == "cuda" else "cpu"

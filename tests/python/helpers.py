@@ -1,3 +1,4 @@
+import ctypes
 import os
 import struct
 import subprocess
@@ -117,6 +118,33 @@ def datasets(path):
 def assert_same_bits(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     assert actual.tobytes() == expected.tobytes()
+
+
+def on_host(result):
+    """Through the driver, so that no array library is needed."""
+    if not hasattr(result, "__cuda_array_interface__"):
+        return result
+    interface = result.__cuda_array_interface__
+    values = np.empty(interface["shape"], result.dtype)
+    driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert (
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == driver.cuCtxPushCurrent_v2(context) == 0
+    )
+    arguments = map(ctypes.c_size_t, (values.ctypes.data, interface["data"][0], values.nbytes))
+    assert not values.size or driver.cuMemcpyDtoH_v2(*arguments) == 0
+    assert driver.cuCtxPopCurrent_v2(None) == 0
+    return values
+
+
+def assert_as_h5py(result, expected):
+    """A device has the host's byte order, and no scalars."""
+    if hasattr(result, "__cuda_array_interface__"):
+        expected = np.asarray(expected)
+        if expected.dtype.kind in "iufc":
+            expected = expected.astype(expected.dtype.newbyteorder("="))
+    else:
+        assert type(result) is type(expected)
+    assert_same_bits(np.asarray(on_host(result)), np.asarray(expected))
 
 
 def assert_in_bound(decoded, values, tolerance=TOLERANCE, kept=None):

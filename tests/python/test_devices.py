@@ -43,14 +43,6 @@ def large(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def gpu(large):
-    result = run_python(READ, large, check=False, H5WARP_DEVICE="cuda")
-    if "asks for a GPU, but" in result.stderr:
-        reason = "needs a GPU: " + result.stderr.splitlines()[0]
-        (pytest.fail if os.environ.get("H5WARP_REQUIRE_GPU") == "1" else pytest.skip)(reason)
-
-
 def test_without_a_gpu_cuda_fails_and_auto_does_not(large):
     result = run_python(READ, large, check=False, H5WARP_DEVICE="cuda", CUDA_VISIBLE_DEVICES="")
     assert result.returncode == 1

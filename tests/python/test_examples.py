@@ -1,12 +1,13 @@
 """The examples and the demo, as their readers run them."""
 
+import importlib.util
 import re
 import sys
 
 import h5py
 import numpy as np
 import pytest
-from helpers import field, land_mask, run
+from helpers import field, land_mask, run, run_python
 from paths import BUILD, ROOT
 
 DEMO = (sys.executable, ROOT / "scripts" / "demo.py")
@@ -18,14 +19,55 @@ def figure(name, output):
 
 @pytest.mark.parametrize(
     "command",
-    [(BUILD / "h5examples" / "write_and_read",), (sys.executable, ROOT / "h5examples" / "masked_field.py")],
-    ids=["c", "python"],
+    [
+        (BUILD / "h5examples" / "write_and_read",),
+        (BUILD / "h5examples" / "read_to_device",),
+        (sys.executable, ROOT / "h5examples" / "masked_field.py"),
+    ],
+    ids=["c", "c api", "python"],
 )
 def test_example(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     output = run(*command).stdout
     assert figure("ratio", output) > 2
     assert 0 < figure("largest error", output) <= 0.001
+
+
+def test_the_c_api_example_reads_to_a_gpu_if_there_is_one(tmp_path, monkeypatch, gpu):
+    monkeypatch.chdir(tmp_path)
+    assert "read to the device" in run(BUILD / "h5examples" / "read_to_device").stdout
+
+
+def test_the_training_example_learns(tmp_path, monkeypatch):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("needs PyTorch")
+    monkeypatch.chdir(tmp_path)
+    output = run_python((ROOT / "h5examples" / "train_on_crops.py").read_text()).stdout
+    assert figure("step 100: loss", output) < 0.03 < figure("step 0: loss", output)
+
+
+@pytest.mark.needs("cmake")
+@pytest.mark.needs("pkg-config")
+def test_the_installed_c_library_is_found_by_cmake_and_pkg_config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    prefix, source = tmp_path / "prefix", ROOT / "h5examples" / "read_to_device.c"
+    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "c")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(user C)
+        find_package(h5warp 0.1 REQUIRED)
+        find_package(HDF5 REQUIRED)
+        add_executable(with_cmake {source})
+        target_link_libraries(with_cmake h5warp::h5warp HDF5::HDF5 m)
+    """)
+    run("cmake", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "user")
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "h5warp", "hdf5", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig"
+    )
+    run("cc", "-std=c99", "-pedantic-errors", source, *flags.stdout.split(), "-lm", "-o", "with_pkg_config")
+    for program in ("user/with_cmake", "./with_pkg_config"):
+        assert "largest error" in run(program, LD_LIBRARY_PATH=f"{prefix}/lib", HDF5_PLUGIN_PATH="").stdout
 
 
 def test_demo_on_its_own_simulation():

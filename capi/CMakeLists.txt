@@ -1,0 +1,17 @@
+add_library(h5warp SHARED arrays.cpp chunks.cpp settings.cpp status.cpp)
+add_library(h5warp::h5warp ALIAS h5warp)
+link_with_filter(h5warp)
+target_link_options(h5warp PRIVATE LINKER:--no-undefined)
+target_include_directories(h5warp INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
+set_target_properties(h5warp PROPERTIES
+  PUBLIC_HEADER h5warp.h VERSION ${PROJECT_VERSION} SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(h5warpConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+configure_file(h5warp.pc.in h5warp.pc @ONLY)
+
+install(TARGETS h5warp EXPORT h5warp
+  LIBRARY DESTINATION lib COMPONENT c PUBLIC_HEADER DESTINATION include COMPONENT c)
+install(EXPORT h5warp NAMESPACE h5warp:: FILE h5warpConfig.cmake DESTINATION lib/cmake/h5warp COMPONENT c)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/h5warpConfigVersion.cmake DESTINATION lib/cmake/h5warp COMPONENT c)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/h5warp.pc DESTINATION lib/pkgconfig COMPONENT c)

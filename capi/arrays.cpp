@@ -1,0 +1,127 @@
+// The part of the C interface that knows HDF5.
+#include "capi/status.hpp"
+#include "direct/array/read.hpp"
+#include "direct/array/resident.hpp"
+#include "filter/callbacks.hpp"
+#include "hdf5/dataset.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/id.hpp"
+
+using namespace h5warp;
+using capi::guarded;
+using capi::required;
+
+struct h5warp_array {  // NOLINT(readability-identifier-naming)
+  struct Dataset {
+    Dataset(const hdf5::Library& hdf5, hid_t dataset, hid_t memory_type)
+        : library(hdf5),
+          id(hdf5, hdf5.H5Iinc_ref(dataset) < 0 ? -1 : dataset, "opening the dataset"),
+          type(hdf5, hdf5.H5Tcopy(memory_type), "reading the memory type") {}
+
+    const hdf5::Library& library;
+    hdf5::Id id;
+    hdf5::Id type;
+  };
+
+  // For a read of `only`, if that is given.
+  [[nodiscard]] std::shared_ptr<const ChunkSource> current(const Selection* only = nullptr) const {
+    return source ? source : open_dataset(dataset->library, dataset->id, dataset->type, only);
+  }
+
+  std::unique_ptr<Dataset> dataset;
+  std::shared_ptr<const ChunkSource> source;  // Null if the dataset may change.
+  size_t rank = 0;
+  bool big_endian = false;  // Of the memory type.
+};
+
+namespace {
+
+const hdf5::Library& registered_library(const void* caller) {
+  const hdf5::Library& library = hdf5::Library::containing(caller);
+  register_filter(library);
+  return library;
+}
+
+Destination destination_of(const h5warp_array& array, const ChunkSource& source, const h5warp_buffer& buffer,
+                           const Coordinates& shape) {
+  const ChunkSpec& spec = source.layout().spec;
+  return {.data = static_cast<std::byte*>(buffer.data),
+          .strides = buffer.strides != nullptr ? std::vector(buffer.strides, buffer.strides + shape.size())
+                                               : packed_strides(shape, spec.element_size),
+          .device = capi::device_or_host(buffer.device),
+          .stream = static_cast<CUstream_st*>(buffer.stream),
+          .swaps_bytes = array.big_endian != (spec.big_endian != 0)};
+}
+
+Coordinates coordinates(const uint64_t* values, size_t count, const char* name) {
+  return count == 0 ? Coordinates{} : Coordinates(&required(values, name), values + count);
+}
+
+}  // namespace
+
+h5warp_status h5warp_register() {
+  return guarded([caller = __builtin_return_address(0)] { registered_library(caller); });
+}
+
+h5warp_status h5warp_set_filter(int64_t properties, h5warp_settings settings) {
+  return guarded([&, caller = __builtin_return_address(0)] {
+    capi::parse(settings);
+    hdf5::check(registered_library(caller).H5Pset_filter(properties, H5WARP_FILTER_ID, H5Z_FLAG_MANDATORY,
+                                                         settings.count, settings.words),
+                "adding the filter");
+  });
+}
+
+h5warp_status h5warp_open(int64_t dataset, int64_t memory_type, h5warp_array** array) {
+  return guarded([&, caller = __builtin_return_address(0)] {
+    required(array, "array") = nullptr;
+    const hdf5::Library& library = registered_library(caller);
+    auto opened = std::make_unique<h5warp_array>();
+    opened->dataset = std::make_unique<h5warp_array::Dataset>(library, dataset, memory_type);
+    opened->big_endian = hdf5::element_type_of(library, memory_type).big_endian;
+    const auto source = opened->current();
+    opened->rank = source->layout().rank();
+    if (hdf5::is_unchanging(library, dataset)) opened->source = source;
+    *array = opened.release();
+  });
+}
+
+h5warp_status h5warp_load(const h5warp_array* array, int device, h5warp_array** resident) {
+  return guarded([&] {
+    required(resident, "resident") = nullptr;
+    std::shared_ptr source = load_resident(*required(array, "array").current(), capi::device_or_host(device));
+    *resident = new h5warp_array{.dataset = nullptr,
+                                 .source = std::move(source),
+                                 .rank = array->rank,
+                                 .big_endian = array->big_endian};
+  });
+}
+
+void h5warp_close(h5warp_array* array) { delete array; }
+
+h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
+                          const uint64_t* count, h5warp_buffer to) {
+  return guarded([&] {
+    const Coordinates shape = coordinates(count, required(array, "array").rank, "count");
+    Selection selection(shape.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      selection[axis].count = shape[axis];
+      if (start != nullptr) selection[axis].start = start[axis];
+      if (step != nullptr) selection[axis].step = step[axis];
+    }
+    const auto source = array->current(&selection);
+    read_array(*source, selection, destination_of(*array, *source, to, shape));
+  });
+}
+
+h5warp_status h5warp_gather(const h5warp_array* array, size_t boxes, const uint64_t* corners,
+                            const uint64_t* shape, h5warp_buffer to) {
+  return guarded([&] {
+    const size_t rank = required(array, "array").rank;
+    Coordinates stacked = coordinates(shape, rank, "shape");
+    stacked.insert(stacked.begin(), boxes);
+    const auto source = array->current();
+    gather_boxes(*source, coordinates(corners, boxes * rank, "corners"), {shape, rank},
+                 destination_of(*array, *source, to, stacked));
+  });
+}

@@ -1,0 +1,148 @@
+// The part of the C interface that needs no HDF5.
+#include <cstring>
+
+#include "capi/status.hpp"
+#include "codec/size_bounds.hpp"
+#include "direct/array/cover.hpp"
+#include "direct/cpu_decode.hpp"
+#include "direct/cpu_encode.hpp"
+#include "direct/environment.hpp"
+#include "direct/gpu_decode.hpp"
+#include "direct/requests.hpp"
+#include "direct/thread_pool.hpp"
+
+using namespace h5warp;
+using capi::guarded;
+using capi::required;
+
+namespace {
+
+ElementType element_type(h5warp_type type) {
+  const auto number = static_cast<uint32_t>(type);
+  if (number <= H5WARP_UINT64)
+    return {.kind = number < H5WARP_UINT8 ? Kind::signed_integer : Kind::unsigned_integer,
+            .size = 1U << number % 4};
+  switch (type) {
+    case H5WARP_FLOAT16: return {.kind = Kind::ieee_float, .size = 2};
+    case H5WARP_BFLOAT16: return {.kind = Kind::bfloat16, .size = 2};
+    case H5WARP_FLOAT32: return {.kind = Kind::ieee_float, .size = 4};
+    case H5WARP_FLOAT64: return {.kind = Kind::ieee_float, .size = 8};
+    case H5WARP_COMPLEX64: return {.kind = Kind::ieee_float, .size = 8, .parts = 2};
+    case H5WARP_COMPLEX128: return {.kind = Kind::ieee_float, .size = 16, .parts = 2};
+    default: throw Error("unknown type " + std::to_string(number));
+  }
+}
+
+// An array of one chunk.
+ArrayLayout layout_of(const h5warp_format* given) {
+  const h5warp_format& format = required(given, "format");
+  const ElementType type = element_type(format.type);
+  const Coordinates shape(&required(format.shape, "the format's shape"), format.shape + format.rank);
+  std::array<uint64_t, 2> fill{};
+  for (size_t part = 0; part < type.parts && format.fill != nullptr; ++part)
+    std::memcpy(&fill[part], static_cast<const std::byte*>(format.fill) + part * type.part_size(),
+                type.part_size());
+  return {.dims = shape,
+          .chunk_dims = shape,
+          .spec = make_spec(capi::parse(format.settings), type, fold_shape(shape), fill[0], fill[1]),
+          .fill = {}};
+}
+
+struct Batch {
+  std::vector<DecodeRequest> requests;
+  std::vector<size_t> origins;  // Beyond five axes, one of the caller's requests becomes several.
+};
+
+Batch fold_requests(const ArrayLayout& layout, std::span<const h5warp_request> requests) {
+  Batch batch;
+  Cover cover(layout);
+  ChunkBoxes folded;
+  for (size_t number = 0; number < requests.size(); ++number) {
+    const h5warp_request& request = requests[number];
+    Selection box(layout.rank());
+    Coordinates shape(layout.rank());
+    for (size_t axis = 0; axis < layout.rank(); ++axis) {
+      const uint64_t begin = request.begin != nullptr ? request.begin[axis] : 0;
+      const uint64_t end = request.end != nullptr ? request.end[axis] : layout.dims[axis];
+      if (begin > end || end > layout.dims[axis]) refuse_request(number, "its box is not within the chunk");
+      box[axis].start = begin;
+      box[axis].count = shape[axis] = end - begin;
+    }
+    if (element_count(box) == 0) continue;
+    if (request.data == nullptr) refuse_request(number, "its destination is null");
+    const std::vector<int64_t> packed = packed_strides(shape, layout.spec.element_size);
+    cover.select(box, static_cast<std::byte*>(request.data),
+                 {request.strides != nullptr ? request.strides : packed.data(), packed.size()});
+    cover.describe(0, folded);
+    for (const Box& each : folded.boxes) {
+      batch.requests.push_back({.chunk = static_cast<const std::byte*>(request.chunk),
+                                .chunk_size = request.size,
+                                .region = each.region});
+      batch.origins.push_back(number);
+    }
+  }
+  return batch;
+}
+
+void decode(const ChunkSpec& spec, std::span<const DecodeRequest> requests, std::optional<int> chunks,
+            std::optional<int> data, void* stream) {
+  if (!chunks && !data) return decode_on_cpu(spec, requests, cpu_options_from_environment());
+  if (chunks && data && chunks != data)
+    throw Error("the chunks and their destinations are on different devices");
+  decode_on_gpu(spec, requests,
+                {.device = chunks.value_or(data.value_or(0)),
+                 .chunks = chunks ? Memory::device : Memory::host,
+                 .destinations = data ? Memory::device : Memory::host,
+                 .stream = static_cast<CUstream_st*>(stream)});
+}
+
+}  // namespace
+
+h5warp_status h5warp_max_size(const h5warp_format* format, size_t* any, size_t* ordinary) {
+  return guarded([&] {
+    const SizeBounds bounds = size_bounds(layout_of(format).spec);
+    if (any != nullptr) *any = bounds.any;
+    if (ordinary != nullptr) *ordinary = bounds.unpatched;
+  });
+}
+
+h5warp_status h5warp_encode(const h5warp_format* format, size_t count, const void* const* values,
+                            void* const* chunks, size_t* sizes) {
+  return guarded([&] {
+    const ChunkSpec spec = layout_of(format).spec;
+    if (count == 0) return;
+    const std::vector<size_t> capacities(&required(sizes, "sizes"), sizes + count);
+    const CpuOptions all = cpu_options_from_environment();
+    const bool apart = count >= all.threads;
+    parallel_for(count, apart ? all.threads : 1,
+                 [&, from = &required(values, "values"), to = &required(chunks, "chunks")](size_t i) {
+                   if (from[i] == nullptr || (to[i] == nullptr && sizes[i] != 0))
+                     refuse_request(i, "a pointer is null");
+                   const EncodedChunk chunk(spec, {static_cast<const std::byte*>(from[i]), raw_bytes(spec)},
+                                            {.threads = apart ? 1 : all.threads, .isa = all.isa});
+                   if (chunk.size() <= std::exchange(sizes[i], chunk.size()))
+                     chunk.write(static_cast<std::byte*>(to[i]));
+                 });
+    for (size_t i = 0; i < count; ++i) {
+      if (sizes[i] > capacities[i])
+        refuse_request(i, ("its chunk needs " + std::to_string(sizes[i]) + " bytes").c_str());
+    }
+  });
+}
+
+h5warp_status h5warp_decode(const h5warp_format* format, size_t count, const h5warp_request* requests,
+                            int chunk_device, int data_device, void* stream) {
+  return guarded([&] {
+    const ArrayLayout layout = layout_of(format);
+    if (count == 0) return;
+    const Batch batch = fold_requests(layout, {&required(requests, "requests"), count});
+    try {
+      decode(layout.spec, batch.requests, capi::device_or_host(chunk_device),
+             capi::device_or_host(data_device), stream);
+    } catch (const DamagedChunk& damage) {
+      throw DamagedChunk(damage.fault(),
+                         "chunk in request " + std::to_string(batch.origins[damage.request()]),
+                         describe(damage.fault()));
+    }
+  });
+}

@@ -1,0 +1,145 @@
+/* h5warp's C interface. docs/c.md introduces it.
+ *
+ * It needs no other library's header: an HDF5 id is an int64_t, and a CUDA stream a pointer. It calls the
+ * HDF5 that its caller is linked to, and takes no lock of its own, so the functions that take or hold an id may
+ * run only where a call to HDF5 may. Axes are in HDF5's order, slowest first. */
+#ifndef H5WARP_H
+#define H5WARP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
+
+enum { H5WARP_FILTER_ID = 43217, H5WARP_HOST = -1 };
+
+typedef enum h5warp_status {
+  H5WARP_OK = 0,
+  H5WARP_INVALID = 1,       /* A bad argument or setting. */
+  H5WARP_DAMAGED = 2,       /* A chunk failed its checks. */
+  H5WARP_IO_FAILED = 3,     /* HDF5 or the system failed. */
+  H5WARP_GPU_FAILED = 4,    /* No GPU works, or its memory is exhausted. */
+  H5WARP_OUT_OF_MEMORY = 5, /* The host's. */
+} h5warp_status;
+
+/* The cause of this thread's last failure. It lasts until the next. */
+const char* h5warp_message(void);
+
+/* Settings: the filter's parameters. They are checked where they are used. */
+
+typedef struct h5warp_settings {
+  uint32_t count;
+  uint32_t words[7];
+} h5warp_settings;
+
+h5warp_settings h5warp_lossless(void);
+h5warp_settings h5warp_tolerance(double absolute_error);
+h5warp_settings h5warp_keepbits(uint32_t mantissa_bits);
+h5warp_settings h5warp_zfp_rate(double bits);
+h5warp_settings h5warp_zfp_precision(uint32_t planes);
+h5warp_settings h5warp_zfp_accuracy(double absolute_error);
+h5warp_settings h5warp_zfp_expert(uint32_t minbits, uint32_t maxbits, uint32_t maxprec, int32_t minexp);
+h5warp_settings h5warp_zfp_reversible(void);
+/* Each returns lossy settings that keep one more value exact, or that change integers too. */
+h5warp_settings h5warp_keeping(h5warp_settings settings, double value);
+h5warp_settings h5warp_with_integers(h5warp_settings settings);
+
+/* Makes H5Dread and H5Dwrite work without HDF5_PLUGIN_PATH. The two functions that take ids do it too. */
+h5warp_status h5warp_register(void);
+
+/* Adds the filter to a dataset creation property list, which must be chunked. */
+h5warp_status h5warp_set_filter(int64_t properties, h5warp_settings settings);
+
+/* Arrays: a dataset, or its chunks in memory. */
+
+typedef struct h5warp_array h5warp_array;
+
+typedef struct h5warp_buffer {
+  void* data;
+  const int64_t* strides; /* In bytes, for each axis; NULL for C order. */
+  int device;             /* H5WARP_HOST, or the CUDA device that has `data`. */
+  void* stream;           /* A cudaStream_t of that device; NULL for the default one. */
+} h5warp_buffer;
+
+/* Any dataset of fixed-size elements will do. Values are read as `memory_type`. The array keeps the dataset open,
+ * and for a file that is open read-only it keeps the list of chunks. */
+h5warp_status h5warp_open(int64_t dataset, int64_t memory_type, h5warp_array** array);
+
+/* Copies the chunks, still compressed, to H5WARP_HOST or a device, and verifies them. The copy needs no HDF5. */
+h5warp_status h5warp_load(const h5warp_array* array, int device, h5warp_array** resident);
+
+/* Takes NULL too. */
+void h5warp_close(h5warp_array* array);
+
+/* Reads `count` elements along each axis, `step` apart from `start` on; NULL means ones and zeros. It waits for
+ * the buffer's stream, and returns when the values are in place. From a device to itself it only queues the work
+ * on that stream. */
+h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
+                          const uint64_t* count, h5warp_buffer to);
+
+/* The same for `boxes` boxes of one shape. `corners` has a position along each axis for each. The buffer has one
+ * more axis, ahead of the others. */
+h5warp_status h5warp_gather(const h5warp_array* array, size_t boxes, const uint64_t* corners,
+                            const uint64_t* shape, h5warp_buffer to);
+
+/* Chunks, with no HDF5 at all. Their bytes are those that the filter stores. */
+
+typedef enum h5warp_type {
+  H5WARP_INT8 = 0,
+  H5WARP_INT16 = 1,
+  H5WARP_INT32 = 2,
+  H5WARP_INT64 = 3,
+  H5WARP_UINT8 = 4,
+  H5WARP_UINT16 = 5,
+  H5WARP_UINT32 = 6,
+  H5WARP_UINT64 = 7,
+  H5WARP_FLOAT16 = 8,
+  H5WARP_BFLOAT16 = 9,
+  H5WARP_FLOAT32 = 10,
+  H5WARP_FLOAT64 = 11,
+  H5WARP_COMPLEX64 = 12,
+  H5WARP_COMPLEX128 = 13,
+} h5warp_type;
+
+typedef struct h5warp_format {
+  h5warp_settings settings;
+  h5warp_type type;
+  uint32_t rank;
+  const uint64_t* shape;
+  const void* fill; /* One element, or NULL. */
+} h5warp_format;
+
+/* The most bytes that a chunk takes: for any values, and in zfp's modes for those that need no special care.
+ * Either pointer may be NULL. */
+h5warp_status h5warp_max_size(const h5warp_format* format, size_t* any, size_t* ordinary);
+
+/* Encodes whole chunks in C order, in host memory. `sizes` gives each buffer's capacity, and gets its chunk's
+ * size. If one is too small the call fails, and `sizes` has what each needs. */
+h5warp_status h5warp_encode(const h5warp_format* format, size_t count, const void* const* values,
+                            void* const* chunks, size_t* sizes);
+
+typedef struct h5warp_request {
+  const void* chunk;
+  size_t size;
+  const uint64_t* begin; /* A box within the chunk; NULL for its start and its end. */
+  const uint64_t* end;
+  void* data;
+  const int64_t* strides; /* NULL for the box in C order. */
+} h5warp_request;
+
+/* Chunks and destinations are each all on H5WARP_HOST or all on one device, whose work follows that on `stream`.
+ * It returns when they are decoded and verified. */
+h5warp_status h5warp_decode(const h5warp_format* format, size_t count, const h5warp_request* requests,
+                            int chunk_device, int data_device, void* stream);
+
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+// No exception crosses the C interface.
+#pragma once
+
+#include "capi/h5warp.h"
+#include "codec/error.hpp"
+#include "codec/settings.hpp"
+
+namespace h5warp::capi {
+
+// Notes the message of the exception being handled.
+h5warp_status status_of_exception() noexcept;
+
+template <class Body>
+h5warp_status guarded(Body body) noexcept {
+  try {
+    body();
+    return H5WARP_OK;
+  } catch (...) {
+    return status_of_exception();
+  }
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(std::string(name) + " is null");
+  return *pointer;
+}
+
+inline std::optional<int> device_or_host(int device) {
+  if (device < H5WARP_HOST) throw Error("there is no device " + std::to_string(device));
+  return device == H5WARP_HOST ? std::nullopt : std::optional(device);
+}
+
+// Throws if they are bad.
+Settings parse(const h5warp_settings& settings);
+
+}  // namespace h5warp::capi

@@ -1,0 +1,62 @@
+// Moving elements between strided boxes. It serves all that a decode request cannot express: steps and index
+// lists, another byte order, fill values, and chunks that no filter has touched.
+#pragma once
+
+#include "codec/request.hpp"
+
+namespace h5warp {
+
+struct Copy {
+  static constexpr int32_t kNoList = -1;
+
+  std::byte* to;
+  const std::byte* from;
+  std::array<int64_t, kAxes> to_strides;
+  std::array<int64_t, kAxes> from_strides;
+  Shape counts;
+  int32_t list_axis;  // Along it, the source's positions are those in the batch's lists from `list_at` on.
+  uint32_t list_at;
+  uint32_t swaps_bytes;  // Of each part.
+
+  struct Offsets {
+    int64_t to;
+    int64_t from;
+  };
+
+  [[nodiscard]] H5WARP_INLINE uint32_t elements() const {
+    return counts[0] * counts[1] * counts[2] * counts[3] * counts[4];
+  }
+
+  // Elements are numbered with the first axis fastest.
+  [[nodiscard]] H5WARP_INLINE Offsets locate(uint32_t element, const uint32_t* lists) const {
+    Offsets offsets{.to = 0, .from = 0};
+    H5WARP_UNROLL
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (counts[axis] == 1) continue;
+      const uint32_t position = element % counts[axis];
+      element /= counts[axis];
+      offsets.to += position * to_strides[axis];
+      offsets.from += (axis == list_axis ? lists[list_at + position] : position) * from_strides[axis];
+    }
+    return offsets;
+  }
+};
+
+template <class Part>
+H5WARP_INLINE Part with_bytes_swapped(Part part) {
+  using Word = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
+  return swap_bytes(Word{part}) >> 8 * (sizeof(Word) - sizeof(Part));
+}
+
+// Calls body(Part{}) with the unsigned type of that size.
+template <class Body>
+auto with_part_size(uint32_t size, Body body) {
+  switch (size) {
+    case 1: return body(uint8_t{});
+    case 2: return body(uint16_t{});
+    case 4: return body(uint32_t{});
+    default: return body(uint64_t{});
+  }
+}
+
+}  // namespace h5warp

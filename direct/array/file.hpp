@@ -1,0 +1,31 @@
+// An open file that any thread can read at any position.
+#pragma once
+
+#include <memory>
+
+#include "codec/portable.hpp"
+
+namespace h5warp {
+
+class File {
+ public:
+  // Opens the file behind someone else's descriptor anew, or gives null. A duplicate would share HDF5's lock
+  // on the file, and keep it after HDF5 has closed its own.
+  static std::unique_ptr<File> reopen(int descriptor, int flags = 0);
+
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  // Returns false if the file ends first. Throws a std::system_error if the system fails.
+  [[nodiscard]] bool read(uint64_t position, uint64_t size, std::byte* to) const;
+  [[nodiscard]] bool is_in_page_cache(uint64_t position) const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace h5warp

@@ -1,0 +1,11 @@
+// An array that stays compressed in host or device memory. It is verified once, as it is loaded.
+#pragma once
+
+#include "direct/array/lane.hpp"
+
+namespace h5warp {
+
+std::unique_ptr<ListedSource> load_resident(const ChunkSource& source, std::optional<int> device,
+                                            const Interrupt& interrupt = {});
+
+}  // namespace h5warp

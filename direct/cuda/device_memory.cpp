@@ -1,0 +1,87 @@
+#include "direct/device_memory.hpp"
+
+#include <unistd.h>
+
+#include <string>
+
+#include "direct/cuda/context.hpp"
+
+namespace h5warp {
+namespace {
+
+using cuda::check;
+
+// Releases nothing in a forked child, or once the host program has reset the device.
+template <class Release>
+auto releaser(int device, const cuda::DeviceScope& scope, Release release) {
+  return [=, owner = getpid(), context = scope.context_id()](void* resource) noexcept {
+    try {
+      if (owner == getpid() && cuda::DeviceScope(device).context_id() == context) {
+        const cuda::DeviceScope current(device);
+        release(resource);
+      }
+    } catch (const std::exception&) {
+      return;  // CUDA has shut down, and taken it along.
+    }
+  };
+}
+
+cudaPointerAttributes attributes_of(const void* address) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, address), "looking at the destination");
+  return attributes;
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte[]> allocate_on_device(uint64_t bytes, int device) {
+  const cuda::DeviceScope scope(device);
+  void* data = nullptr;
+  check(cudaMalloc(&data, greater(bytes, 1)), ("allocating " + std::to_string(bytes) + " bytes").c_str());
+  return {static_cast<std::byte*>(data), releaser(device, scope, [](void* memory) {
+            cudaDeviceSynchronize();
+            cudaFree(memory);
+          })};
+}
+
+void require_on_device(const void* address, int device) {
+  const cuda::DeviceScope scope(device);
+  const cudaPointerAttributes attributes = attributes_of(address);
+  if (attributes.devicePointer != address ||
+      (attributes.type == cudaMemoryTypeDevice && attributes.device != device))
+    throw Error("the destination is not in the memory of cuda:" + std::to_string(device));
+}
+
+bool is_pinned(const void* address) {
+  const std::optional<int> device = started_gpu();
+  if (!device) return false;
+  const cuda::DeviceScope scope(*device);
+  const cudaPointerAttributes attributes = attributes_of(address);
+  return attributes.type == cudaMemoryTypeHost && attributes.devicePointer == address;
+}
+
+void wait_for_stream(int device, CUstream_st* stream) {
+  const cuda::DeviceScope scope(device);
+  check(cudaStreamSynchronize(stream), "waiting for the stream");
+}
+
+StreamMark::StreamMark(int device, CUstream_st* stream) : device_(device) {
+  const cuda::DeviceScope scope(device);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  event_ = std::shared_ptr<void>(
+      event, releaser(device, scope, [](void* done) { cudaEventDestroy(static_cast<cudaEvent_t>(done)); }));
+  check(cudaEventRecord(event, stream), "recording an event");
+}
+
+void StreamMark::wait() const {
+  const cuda::DeviceScope scope(device_);
+  check(cudaEventSynchronize(static_cast<cudaEvent_t>(event_.get())), "decoding");
+}
+
+void StreamMark::make_stream_wait(CUstream_st* stream) const {
+  const cuda::DeviceScope scope(device_);
+  check(cudaStreamWaitEvent(stream, static_cast<cudaEvent_t>(event_.get())), "ordering the streams");
+}
+
+}  // namespace h5warp

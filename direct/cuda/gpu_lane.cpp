@@ -1,0 +1,230 @@
+// A lane that decodes on a GPU. It fills one slice's pinned buffer while the one before is uploaded and
+// decoded.
+#include <algorithm>
+#include <cstring>
+
+#include "direct/array/lane.hpp"
+#include "direct/cpu_copy.hpp"
+#include "direct/cuda/storage.hpp"
+#include "direct/cuda/workspace.hpp"
+#include "direct/tuning.hpp"
+#include "kernels/decode.hpp"
+
+namespace h5warp {
+namespace {
+
+using cuda::check;
+
+class GpuLane final : public Lane {
+ public:
+  GpuLane(const ChunkSource& source, const GpuLaneOptions& options)
+      : Lane(source, options.swaps_bytes),
+        options_(options),
+        plan_(make_plan(source.layout().spec)),
+        scope_(options.device),
+        direct_(source.file() != nullptr ? cuda::DirectFile::open(*source.file()) : nullptr) {}
+
+  // After an error, work may still be writing to the destination.
+  ~GpuLane() override {
+    for (const auto& flight : {filling_.get(), flying_.get()}) {
+      if (flight != nullptr) cudaStreamSynchronize(flight->stream);
+    }
+  }
+  GpuLane(const GpuLane&) = delete;
+  GpuLane& operator=(const GpuLane&) = delete;
+
+  // It is decoded too, all chunks onto one scratch: later decodes are not waited for, and could report
+  // nothing.
+  StoredChunk keep(StoredChunk chunk, std::byte* home) override {
+    const size_t values = raw_bytes(layout().spec);
+    make_room({.staged = aligned(chunk.size), .scratch = aligned(values), .selected = 0});
+    fetch(chunk, nullptr, home);
+    if (chunk.form == StoredChunk::Form::coded)
+      add_request(chunk, home, whole_chunk(layout().spec, filling_->scratch.data));
+    return chunk;
+  }
+
+  void finish() override {
+    launch();
+    land();
+  }
+
+ private:
+  struct Upload {
+    std::byte* to;
+    const std::byte* from;
+    size_t size;
+  };
+
+  // A slice, from its first chunk until it is decoded.
+  struct Flight {
+    Flight(const cuda::DeviceScope& scope, std::optional<cudaStream_t> callers)
+        : lease(scope), stream(callers.value_or((*lease).stream)) {}
+
+    cuda::WorkspaceLease lease;
+    cudaStream_t stream;
+    Arena staged_on_host;
+    Arena staged;
+    Arena scratch;
+    Arena landing;  // Pinned, for a destination that is not.
+    std::vector<Upload> uploads;
+    std::vector<Copy> deliveries;  // From there.
+    std::array<std::vector<uint64_t>, 2> chunks;
+    const Verdict* verdicts = nullptr;
+  };
+
+  void make_room(const Needs& needs) override {
+    const size_t landed = options_.to_pageable_memory ? needs.selected : 0;
+    const auto fits = [](const Arena& arena, size_t bytes) {
+      return arena.used == 0 || arena.has_room(bytes);
+    };
+    if (filling_ &&
+        !(fits(filling_->staged_on_host, needs.staged) && fits(filling_->scratch, needs.scratch) &&
+          fits(filling_->landing, landed) && slice().size() < most_requests_)) {
+      launch();
+    }
+    if (!filling_) filling_ = std::make_unique<Flight>(scope_, options_.stream);
+    cuda::Workspace& workspace = *filling_->lease;
+    grow(filling_->staged_on_host, workspace.staged_on_host, needs.staged);
+    grow(filling_->staged, workspace.staged, needs.staged);
+    grow(filling_->scratch, workspace.scratch, needs.scratch);
+    grow(filling_->landing, workspace.landing, landed);
+  }
+
+  // An arena that lacks room is still empty.
+  static void grow(Arena& arena, cuda::Buffer& buffer, size_t bytes) {
+    if (arena.has_room(bytes)) return;
+    arena.capacity = std::max<size_t>(bytes, tuning::kGpuLaneBytes);
+    arena.data = buffer.reserve(arena.capacity);
+  }
+
+  void upload(std::byte* to, const std::byte* from, size_t size) {
+    std::vector<Upload>& uploads = filling_->uploads;
+    if (uploads.empty() || uploads.back().to + uploads.back().size != to ||
+        uploads.back().from + uploads.back().size != from)
+      uploads.push_back({.to = to, .from = from, .size = 0});
+    uploads.back().size += aligned(size);
+  }
+
+  void fetch(StoredChunk& chunk, const ChunkBoxes* wanted, std::byte* to) {
+    std::byte* on_host = filling_->staged_on_host.take(chunk.size);
+    if (direct_ && direct_->read(chunk.address, chunk.size, to)) return;
+    const uint32_t size = chunk.size;
+    chunk = source().load(chunk, wanted, on_host, options_.threads);
+    upload(to, on_host, size);
+  }
+
+  const std::byte* stage(StoredChunk& chunk, const ChunkBoxes& wanted) override {
+    std::byte* staged = filling_->staged.take(chunk.size);
+    fetch(chunk, &wanted, staged);
+    return staged;
+  }
+
+  const std::byte* stage_fill() override {
+    const std::vector<std::byte>& fill = layout().fill;
+    std::byte* on_host = filling_->staged_on_host.take(fill.size());
+    std::byte* staged = filling_->staged.take(fill.size());
+    std::ranges::copy(fill, on_host);
+    upload(staged, on_host, fill.size());
+    return staged;
+  }
+
+  std::byte* take_scratch(size_t bytes) override { return filling_->scratch.take(bytes); }
+  [[nodiscard]] bool reads_in_place() const override { return source().memory_device().has_value(); }
+
+  void redirect(Box& box) override {
+    if (!options_.to_pageable_memory) return;
+    const uint32_t size = layout().spec.element_size;
+    const Region landed = packed_region(filling_->landing.take(box.elements() * size), size, {}, box.counts);
+    filling_->deliveries.push_back({.to = std::exchange(box.region.data, landed.data),
+                                    .from = landed.data,
+                                    .to_strides = std::exchange(box.region.strides, landed.strides),
+                                    .from_strides = landed.strides,
+                                    .counts = box.counts,
+                                    .list_axis = Copy::kNoList,
+                                    .list_at = 0,
+                                    .swaps_bytes = 0});
+  }
+
+  void launch() {
+    if (!filling_) return;
+    Flight& flight = *filling_;
+    for (const Upload& piece : flight.uploads) copy(piece.to, piece.from, piece.size, cudaMemcpyHostToDevice);
+    start_kernels();
+    check(cudaEventRecord((*flight.lease).done, flight.stream), "recording an event");
+    for (size_t i = 0; i < flight.chunks.size(); ++i) flight.chunks[i].swap(slice().requests[i].chunks);
+    slice().clear();
+    most_requests_ = std::min(2 * most_requests_, tuning::kSliceRequests);
+    land();
+    flying_ = std::move(filling_);
+    if (options_.stream) flying_.reset();
+  }
+
+  void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const {
+    check(cudaMemcpyAsync(to, from, bytes, direction, filling_->stream), "copying between host and device");
+  }
+
+  void start_kernels() {
+    const Slice& work = slice();
+    constexpr std::array<Verdict, 2> kVerdicts{kIntact, kIntact};
+    const std::array parts{std::as_bytes(std::span(kVerdicts)).subspan(0),
+                           std::as_bytes(std::span(work.requests[0].list)),
+                           std::as_bytes(std::span(work.requests[1].list)),
+                           std::as_bytes(std::span(work.copies)), std::as_bytes(std::span(work.lists))};
+    std::array<size_t, parts.size() + 1> at{};
+    for (size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + aligned(parts[i].size());
+    cuda::Workspace& workspace = *filling_->lease;
+    std::byte* pinned = workspace.pinned.reserve(at.back());
+    std::byte* device = workspace.device.reserve(at.back() + work.size() * sizeof(kernels::OpenRequest));
+    for (size_t i = 0; i < parts.size(); ++i) std::ranges::copy(parts[i], pinned + at[i]);
+    copy(device, pinned, at.back(), cudaMemcpyHostToDevice);
+
+    const ChunkSpec& spec = layout().spec;
+    for (size_t verified = 0; verified < work.requests.size(); ++verified) {
+      const std::vector<DecodeRequest>& requests = work.requests[verified].list;
+      const kernels::Batch batch{.requests = reinterpret_cast<DecodeRequest*>(device + at[1 + verified]),
+                                 .opened = reinterpret_cast<kernels::OpenRequest*>(device + at.back()),
+                                 .verdict = reinterpret_cast<Verdict*>(device) + verified,
+                                 .count = requests.size(),
+                                 .extent = kernels::measure_batch(spec, plan_, requests)};
+      check(kernels::decode_batch(spec, plan_, batch, {.stream = filling_->stream, .verify = verified == 0}),
+            "starting the decoder");
+    }
+    kernels::CopyBatch copies{.copies = reinterpret_cast<Copy*>(device + at[3]),
+                              .lists = reinterpret_cast<uint32_t*>(device + at[4]),
+                              .count = work.copies.size(),
+                              .most_elements = 0};
+    for (const Copy& each : work.copies)
+      copies.most_elements = std::max(copies.most_elements, each.elements());
+    check(kernels::copy_batch(spec.type(), copies, {.stream = filling_->stream}), "starting a copy");
+    if (!options_.stream) copy(pinned, device, sizeof kVerdicts, cudaMemcpyDeviceToHost);
+    filling_->verdicts = reinterpret_cast<Verdict*>(pinned);
+  }
+
+  void land() {
+    if (!flying_) return;
+    check(cudaEventSynchronize((*flying_->lease).done), "decoding");
+    const std::unique_ptr<Flight> flight = std::move(flying_);
+    for (size_t i = 0; i < flight->chunks.size(); ++i) {
+      if (const Verdict verdict = flight->verdicts[i]; verdict != kIntact)
+        report_damage(layout(), flight->chunks[i][request_of(verdict)], fault_of(verdict));
+    }
+    copy_on_cpu(layout().spec.type(), flight->deliveries, {}, options_.threads);
+  }
+
+  const GpuLaneOptions options_;
+  const Plan plan_;
+  const cuda::DeviceScope scope_;
+  std::unique_ptr<cuda::DirectFile> direct_;
+  std::unique_ptr<Flight> filling_;
+  std::unique_ptr<Flight> flying_;
+  size_t most_requests_ = tuning::kFirstSliceRequests;
+};
+
+}  // namespace
+
+std::unique_ptr<Lane> make_gpu_lane(const ChunkSource& source, const GpuLaneOptions& options) {
+  return std::make_unique<GpuLane>(source, options);
+}
+
+}  // namespace h5warp

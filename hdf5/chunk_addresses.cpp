@@ -1,0 +1,135 @@
+// Listing a dataset's chunks, and deciding whether their addresses can be trusted.
+#include <algorithm>
+
+#include "direct/array/file_source.hpp"
+#include "direct/tuning.hpp"
+#include "hdf5/id.hpp"
+#include "hdf5/stored_dataset.hpp"
+
+namespace h5warp::hdf5 {
+namespace {
+
+using Chunks = std::vector<StoredChunk>;
+
+// With an extensible array for an index, and the unlimited axis not first, HDF5 pairs coordinates with the
+// addresses of other chunks.
+bool lists_wrong_addresses(const StoredDataset& dataset) {
+  const Library& library = dataset.library;
+  const Id space(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
+  Sizes most(dataset.layout.rank());
+  check(library.H5Sget_simple_extent_dims(space, nullptr, most.data()), "reading the dataset's shape");
+  if (std::ranges::count(most, H5S_UNLIMITED) != 1 || most[0] == H5S_UNLIMITED) return false;
+  constexpr int kExtensibleArray = 4;
+  int index = kExtensibleArray;
+  if (library.get_chunk_index_type != nullptr)
+    check(library.get_chunk_index_type(dataset.id, &index), "reading the chunk index");
+  return index == kExtensibleArray;
+}
+
+// Only the default driver keeps a file as one plain file.
+std::unique_ptr<File> reopen_file(const Library& library, hid_t file) {
+  const Id access(library, library.H5Fget_access_plist(file), "asking how the file is open");
+  void* handle = nullptr;
+  if (library.H5Pget_driver(access) != library.default_driver() ||
+      library.H5Fget_vfd_handle(file, access, &handle) < 0)
+    return nullptr;
+  return File::reopen(*static_cast<int*>(handle));
+}
+
+class Listing {
+ public:
+  explicit Listing(const StoredDataset& dataset) : dataset_(dataset) {}
+
+  std::optional<Chunks> run() {
+    const Library& library = dataset_.library;
+    if (library.iterate_chunks != nullptr) {
+      check(library.iterate_chunks(dataset_.id, H5P_DEFAULT, visit, this), "listing the chunks");
+    } else if (library.get_chunk_info != nullptr &&
+               dataset_.layout.chunk_count() <= tuning::kMostChunksListedSlowly) {
+      ask_for_each();
+    } else {
+      return std::nullopt;
+    }
+    return usable_ ? std::optional(std::move(chunks_)) : std::nullopt;
+  }
+
+ private:
+  static int visit(const hsize_t* corner, unsigned mask, haddr_t address, hsize_t size,
+                   void* listing) noexcept {
+    auto& self = *static_cast<Listing*>(listing);
+    try {
+      self.add(corner, mask, address, size);
+    } catch (const std::exception&) {
+      self.usable_ = false;
+    }
+    return self.usable_ ? 0 : 1;
+  }
+
+  // Each call searches the index from its start.
+  void ask_for_each() {
+    for (uint64_t number = 0; number < dataset_.layout.chunk_count(); ++number) {
+      const Sizes corner = to_sizes(dataset_.layout.corner_of(number));
+      unsigned mask = 0;
+      haddr_t address = 0;
+      hsize_t size = 0;
+      check(dataset_.library.get_chunk_info(dataset_.id, corner.data(), &mask, &address, &size),
+            "listing the chunks");
+      if (size != 0) add(corner.data(), mask, address, size);
+    }
+  }
+
+  void add(const hsize_t* corner, unsigned mask, haddr_t address, hsize_t size) {
+    const ArrayLayout& layout = dataset_.layout;
+    uint64_t number = 0;
+    for (size_t axis = 0; axis < layout.rank(); ++axis) {
+      usable_ = usable_ && corner[axis] < layout.dims[axis] && corner[axis] % layout.chunk_dims[axis] == 0;
+      number = number * layout.chunks_along(axis) + corner[axis] / layout.chunk_dims[axis];
+    }
+    const std::optional<StoredChunk> chunk =
+        usable_ ? dataset_.describe_chunk(number, mask, size) : std::nullopt;
+    usable_ = chunk.has_value();
+    if (chunk) chunks_.emplace_back(*chunk).address = address;
+  }
+
+  const StoredDataset& dataset_;
+  Chunks chunks_;
+  bool usable_ = true;
+};
+
+// Addresses leave a user block out before HDF5 1.14.4, and count it since. One chunk shows which.
+bool skip_user_block(const StoredDataset& dataset, hid_t file_id, const File& file, Chunks& chunks) {
+  const Library& library = dataset.library;
+  const Id creation(library, library.H5Fget_create_plist(file_id), "reading the file's properties");
+  hsize_t block = 0;
+  check(library.H5Pget_userblock(creation, &block), "reading the file's properties");
+  if (block == 0 || chunks.empty()) return true;
+
+  const StoredChunk& chunk = chunks.front();
+  std::vector<std::byte> expected(chunk.size + size_t{4});  // With room for Fletcher's checksum.
+  uint32_t mask = 0;
+  check(library.read_chunk(dataset.id, H5P_DEFAULT, to_sizes(dataset.layout.corner_of(chunk.number)).data(),
+                           &mask, expected.data()),
+        "reading a chunk");
+  expected.resize(chunk.size);
+  const auto lies_at = [&](uint64_t address) {
+    std::vector<std::byte> found(chunk.size);
+    return file.read(address, found.size(), found.data()) && found == expected;
+  };
+  const bool left_out = lies_at(chunk.address + block);
+  if (left_out == lies_at(chunk.address)) return false;
+  for (StoredChunk& each : chunks) each.address += left_out ? block : 0;
+  return true;
+}
+
+}  // namespace
+
+std::unique_ptr<ChunkSource> open_by_address(const StoredDataset& dataset) {
+  const Id file_id(dataset.library, dataset.library.H5Iget_file_id(dataset.id), "finding the dataset's file");
+  std::unique_ptr<File> file = reopen_file(dataset.library, file_id);
+  if (!file || lists_wrong_addresses(dataset)) return nullptr;
+  std::optional<Chunks> chunks = Listing(dataset).run();
+  if (!chunks || !skip_user_block(dataset, file_id, *file, *chunks)) return nullptr;
+  return std::make_unique<FileSource>(dataset.layout, std::move(*chunks), std::move(file));
+}
+
+}  // namespace h5warp::hdf5

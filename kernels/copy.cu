@@ -1,0 +1,35 @@
+// A batch of strided copies, a part in each lane.
+#include "kernels/tuning.hpp"
+#include "kernels/warps.cuh"
+
+namespace h5warp::kernels {
+namespace {
+
+template <class Part>
+__global__ void copy_kernel(Tasks tasks, CopyBatch batch, uint32_t parts) {
+  tasks.take([&](uint64_t number, uint32_t piece) {
+    const Copy copy = batch.copies[number];
+    const uint32_t first = piece * tuning::kCopiedParts;
+    const uint32_t end = lesser(copy.elements() * parts, first + tuning::kCopiedParts);
+    for (uint32_t i = first + lane_id(); i < end; i += kWarpSize) {
+      const Copy::Offsets offsets = copy.locate(i / parts, batch.lists);
+      const Part part = reinterpret_cast<const Part*>(copy.from + offsets.from)[i % parts];
+      reinterpret_cast<Part*>(copy.to + offsets.to)[i % parts] =
+          copy.swaps_bytes ? with_bytes_swapped(part) : part;
+    }
+  });
+}
+
+}  // namespace
+
+cudaError_t copy_batch(ElementType type, const CopyBatch& batch, const Launch& launch) {
+  if (batch.count == 0) return cudaSuccess;
+  const TaskShape shape{.requests = batch.count,
+                        .parts = divide_up(batch.most_elements * type.parts, tuning::kCopiedParts),
+                        .block_warps = tuning::kWarpsPerBlock};
+  return with_part_size(type.part_size(), [&]<class Part>(Part) {
+    return launch_tasks(copy_kernel<Part>, shape, launch, batch, type.parts);
+  });
+}
+
+}  // namespace h5warp::kernels

@@ -1,0 +1,10 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS native/module.cpp)
+link_with_filter(_native)
+
+install(TARGETS _native LIBRARY DESTINATION h5warp COMPONENT python)
+install(TARGETS h5warp_plugin LIBRARY DESTINATION h5warp/plugin COMPONENT python)

@@ -1,0 +1,25 @@
+"""Compressed HDF5 arrays, decoded on the GPU or with SIMD. Importing this registers the filter with h5py."""
+
+from pathlib import Path
+
+from ._arrays import Dataset, ResidentArray, load, read
+from ._device_array import DeviceArray
+from ._native import FILTER_ID, DamagedChunkError, GpuError
+from ._settings import Filter, Zfp
+
+PLUGIN_PATH = str(Path(__file__).parent / "plugin")
+"""The folder to put in HDF5_PLUGIN_PATH, for other programs and other copies of HDF5."""
+
+__all__ = [
+    "FILTER_ID",
+    "PLUGIN_PATH",
+    "DamagedChunkError",
+    "Dataset",
+    "DeviceArray",
+    "Filter",
+    "GpuError",
+    "ResidentArray",
+    "Zfp",
+    "load",
+    "read",
+]

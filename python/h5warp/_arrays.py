@@ -1,0 +1,233 @@
+"""Arrays whose selections decode on demand: a dataset in its file, or its chunks in memory."""
+
+import contextlib
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _cuda, _native
+from ._destination import Elements, Target, choose_device, fill
+from ._library import library, lock
+from ._selection import Axis, Shape, select
+
+
+class CompressedArray(ABC):
+    dtype: np.dtype[Any]  # Of results on the host.
+    _elements: Elements
+    _device: int | None  # Where results go unless a call says otherwise.
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    @abstractmethod
+    def _source(self, only: list[Axis] | None) -> contextlib.AbstractContextManager[_native.Source]: ...
+
+    @property
+    def device(self) -> str:
+        return _cuda.describe_device(self._device)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a scalar has no length")
+        return self.shape[0]
+
+    def __getitem__(self, selection: Any) -> Any:
+        return self.read(selection)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("compressed values cannot be viewed without a copy")
+        return np.asarray(self.read(device="cpu"), dtype)
+
+    def read(
+        self, selection: Any = ..., *, device: object = None, out: Any = None, stream: Any = None
+    ) -> Any:
+        """See h5warp.read."""
+        selected = select(selection, self.shape)
+        place = choose_device(device, out, self._device)
+
+        def write(target: Target) -> None:
+            strides = iter(target[1])
+            along_all = [next(strides) if kept else 0 for kept in selected.kept]
+            with self._source(selected.axes) as source:
+                source.read(selected.axes, (target[0], along_all, *target[2:]))
+
+        result = fill(write, selected.shape, self._elements, place, out, stream)
+        is_element = out is None and place is None and (self.shape or selection == ())
+        return result[()] if is_element and result.ndim == 0 else result
+
+    def gather(
+        self,
+        corners: ArrayLike,
+        shape: Sequence[int],
+        *,
+        device: object = None,
+        out: Any = None,
+        stream: Any = None,
+    ) -> Any:
+        """Reads a box of that shape from each row of `corners`, and stacks them along a new first axis."""
+        positions, box = np.asarray(corners), tuple(map(operator.index, shape))
+        if positions.size == 0:
+            positions = np.empty((0, self.ndim), int)
+        if positions.dtype.kind not in "iu" or positions.shape[1:] != (self.ndim,) or len(box) != self.ndim:
+            raise ValueError(f"corners must be rows of {self.ndim} integers, and shape must have as many")
+        if positions.min(initial=0) < 0 or min(box, default=0) < 0:
+            raise ValueError("corners and shape must not be negative")
+        place = choose_device(device, out, self._device)
+
+        def write(target: Target) -> None:
+            with self._source(None) as source:
+                source.gather(np.ascontiguousarray(positions, np.uint64), box, target)
+
+        return fill(write, (len(positions), *box), self._elements, place, out, stream)
+
+
+def elements_of(dataset: h5py.Dataset) -> tuple[Elements, h5py.h5t.TypeID]:
+    """As h5py would give them, except that bfloat16 stays narrow for now."""
+    stored = dataset.id.get_type()
+    if library.is_bfloat16(stored.id):
+        narrow = np.dtype(">u2" if stored.get_order() == h5py.h5t.ORDER_BE else "<u2")
+        return Elements(narrow, dataset.dtype), stored
+    return Elements(dataset.dtype), h5py.h5t.py_create(dataset.dtype, logical=True)
+
+
+class Dataset(CompressedArray):
+    """An h5py dataset that is read directly. For a file that is open read-only, it keeps the list of chunks.
+
+    Selections go to `device`: "cpu", "cuda" or "cuda:N".
+    """
+
+    def __init__(self, dataset: h5py.Dataset, *, device: object = "cpu") -> None:
+        if not isinstance(dataset, h5py.Dataset):
+            raise TypeError(f"expected an h5py.Dataset, not {type(dataset).__name__}")
+        self.dataset = dataset
+        self._device = _cuda.parse_device(device)
+        self._keeps_list = True
+        self._kept_source: _native.Source | None = None
+        with lock:
+            self._require_open()
+            self.dtype = dataset.dtype
+            self._is_unchanging = library.is_unchanging(dataset.id.id)
+            self._needs_h5py = self.dtype.hasobject or dataset.shape is None
+            self._elements, self._memory_type = elements_of(dataset)
+
+    @property
+    def shape(self) -> Shape:
+        self._require_open()
+        shape: Shape = self.dataset.shape
+        return shape
+
+    @property
+    def chunks(self) -> Shape | None:
+        chunks: Shape | None = self.dataset.chunks
+        return chunks
+
+    def read(
+        self, selection: Any = ..., *, device: object = None, out: Any = None, stream: Any = None
+    ) -> Any:
+        if self._needs_h5py and out is None and choose_device(device, out, self._device) is None:
+            return self.dataset[selection]
+        self._require_values()
+        return super().read(selection, device=device, out=out, stream=stream)
+
+    def _require_open(self) -> None:
+        if not self.dataset.id.valid:
+            raise ValueError("the dataset's file is closed")
+
+    def _require_values(self) -> None:
+        if self._needs_h5py:
+            raise TypeError(
+                "variable-length data, references and empty datasets can only be read into a new host array"
+            )
+
+    @contextlib.contextmanager
+    def _source(self, only: list[Axis] | None) -> Iterator[_native.Source]:
+        with lock:
+            self._require_open()
+            self._require_values()
+            source = self._kept_source
+            if source is None:
+                keeps = self._keeps_list and self._is_unchanging
+                source = library.open(self.dataset.id.id, self._memory_type.id, None if keeps else only)
+                self._kept_source = source if keeps else None
+            if source.calls_hdf5:
+                yield source
+                return
+        yield source
+
+    def __repr__(self) -> str:
+        return f"<h5warp.Dataset of {self.dataset!r}, read to {self.device}>"
+
+
+class ResidentArray(CompressedArray):
+    """A dataset's chunks in host or device memory, still compressed. h5warp.load makes one.
+
+    Selections go to the same device, unless `read` or `gather` is told otherwise.
+    """
+
+    def __init__(
+        self, source: _native.Source, stored_nbytes: int, shape: Shape, elements: Elements, device: int | None
+    ) -> None:
+        self.dtype = elements.dtype if elements.widened is None else elements.widened
+        self.stored_nbytes = stored_nbytes
+        self._chunks = source
+        self._shape = shape
+        self._elements = elements
+        self._device = device
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    def _source(self, only: list[Axis] | None) -> contextlib.nullcontext[_native.Source]:
+        return contextlib.nullcontext(self._chunks)
+
+    def __repr__(self) -> str:
+        stored = f"{self.stored_nbytes} bytes on {self.device}"
+        return f"<h5warp.ResidentArray {self.shape} {self._elements}, {stored}>"
+
+
+def read(
+    dataset: h5py.Dataset | CompressedArray,
+    selection: Any = ...,
+    *,
+    device: object = None,
+    out: Any = None,
+    stream: Any = None,
+) -> Any:
+    """Reads `dataset[selection]` on all cores or a GPU, around HDF5's filter pipeline where it can.
+
+    The result is `out`, which NumPy, CuPy or PyTorch may own, or else a new array on `device`: a NumPy array
+    for "cpu", and a DeviceArray for "cuda" or "cuda:N". Work on a GPU follows what is queued on `stream`.
+    """
+    if not isinstance(dataset, CompressedArray):
+        dataset = Dataset(dataset)
+        dataset._keeps_list = False
+    return dataset.read(selection, device=device, out=out, stream=stream)
+
+
+def load(dataset: h5py.Dataset | Dataset, *, device: object = "cpu") -> ResidentArray:
+    """Copies a dataset's chunks to host or device memory, and verifies them. The file may then be closed."""
+    array = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
+    place = _cuda.parse_device(device)
+    with array._source(None) as source:
+        return ResidentArray(*source.load(place), array.shape, array._elements, place)

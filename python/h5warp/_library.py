@@ -1,0 +1,12 @@
+"""h5py's own HDF5, the only one in which its ids mean anything, and its lock."""
+
+import h5py
+from h5py._objects import phil
+
+from ._native import Library
+
+lock = phil
+library = Library.used_by(h5py.defs.__file__)
+
+with lock:
+    library.register_filter()

@@ -1,0 +1,195 @@
+// The package's native half. Ids are h5py's, and their callers hold h5py's lock.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <system_error>
+
+#include "codec/size_bounds.hpp"
+#include "direct/array/read.hpp"
+#include "direct/array/resident.hpp"
+#include "direct/device_memory.hpp"
+#include "filter/callbacks.hpp"
+#include "hdf5/dataset.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/filter_words.hpp"
+#include "hdf5/id.hpp"
+
+namespace nb = nanobind;
+
+namespace h5warp {
+namespace {
+
+using Words = std::vector<uint32_t>;
+using Strides = std::vector<int64_t>;
+using Axis = std::tuple<uint64_t, uint64_t, uint64_t, std::vector<uint64_t>>;
+using Target = std::tuple<uintptr_t, Strides, std::optional<int>, uintptr_t, bool>;
+using TypeCode = std::tuple<uint8_t, uint8_t>;  // DLPack's code and bits.
+
+Selection selection_of(const std::vector<Axis>& axes) {
+  Selection selection;
+  selection.reserve(axes.size());
+  for (const auto& [start, step, count, list] : axes)
+    selection.push_back({.start = start, .step = step, .count = count, .list = list});
+  return selection;
+}
+
+CUstream_st* stream_of(uintptr_t handle) { return std::bit_cast<CUstream_st*>(handle); }
+
+Destination destination_of(const Target& target) {
+  const auto& [address, strides, device, stream, swaps_bytes] = target;
+  return {.data = std::bit_cast<std::byte*>(address),
+          .strides = strides,
+          .device = device,
+          .stream = stream_of(stream),
+          .swaps_bytes = swaps_bytes};
+}
+
+// Runs work(interrupt) without the GIL. Taking that back for a look at the signals may mean a wait, so it is
+// rare.
+template <class Work>
+auto interruptibly(Work work) {
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kInterval(50);
+  const nb::gil_scoped_release released;
+  return work([next = Clock::now() + kInterval]() mutable {
+    if (Clock::now() < next) return;
+    const nb::gil_scoped_acquire held;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    next = Clock::now() + kInterval;
+  });
+}
+
+void bind_errors(nb::module_& module) {
+  // The latest registered is tried first.
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const hdf5::LibraryError& error) {
+      PyErr_SetString(PyExc_OSError, error.what());
+    } catch (const Error& error) {
+      PyErr_SetString(PyExc_ValueError, error.what());
+    } catch (const std::system_error& error) {
+      PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), error.what()).ptr());
+    }
+  });
+  const nb::exception<DamagedChunk> damaged(module, "DamagedChunkError", PyExc_OSError);
+  const nb::exception<GpuError> gpu(module, "GpuError", PyExc_RuntimeError);
+}
+
+void bind_library(nb::module_& module) {
+  using hdf5::Library;
+  module.attr("FILTER_ID") = hdf5::kFilterId;
+  module.def("check_settings", [](const Words& words) { parse_settings(words); });
+  nb::class_<Library>(module, "Library")
+      .def_static("used_by", &Library::used_by, nb::rv_policy::reference)
+      .def("register_filter", &register_filter)
+      .def("is_unchanging", &hdf5::is_unchanging)
+      .def("is_bfloat16",
+           [](const Library& library, hid_t type) {
+             const ElementType element = hdf5::element_type_of(library, type);
+             return element.kind == Kind::bfloat16 && element.parts == 1;
+           })
+      .def("size_bounds",
+           [](const Library& library, const Words& words, hid_t type, const Coordinates& shape) {
+             const SizeBounds bounds = size_bounds(
+                 make_spec(parse_settings(words), hdf5::element_type_of(library, type), fold_shape(shape)));
+             return std::tuple(bounds.unpatched, bounds.any);
+           })
+      .def(
+          "open",
+          [](const Library& library, hid_t dataset, hid_t type,
+             const std::optional<std::vector<Axis>>& only) {
+            const Selection selection = selection_of(only.value_or(std::vector<Axis>{}));
+            return hdf5::open_dataset(library, dataset, type, only ? &selection : nullptr);
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<nb::gil_scoped_release>());
+}
+
+void bind_source(nb::module_& module) {
+  using Corners = nb::ndarray<const uint64_t, nb::c_contig, nb::device::cpu>;
+  nb::class_<ChunkSource>(module, "Source")
+      .def_prop_ro("calls_hdf5", [](const ChunkSource& source) { return !source.serves_any_thread(); })
+      .def("read",
+           [](const ChunkSource& source, const std::vector<Axis>& axes, const Target& target) {
+             interruptibly([&](const Interrupt& interrupt) {
+               read_array(source, selection_of(axes), destination_of(target), interrupt);
+             });
+           })
+      .def("gather",
+           [](const ChunkSource& source, const Corners& corners, const Coordinates& shape,
+              const Target& target) {
+             interruptibly([&](const Interrupt& interrupt) {
+               gather_boxes(source, {corners.data(), corners.size()}, shape, destination_of(target),
+                            interrupt);
+             });
+           })
+      .def(
+          "load",
+          [](const ChunkSource& source, std::optional<int> device) {
+            auto resident = interruptibly(
+                [&](const Interrupt& interrupt) { return load_resident(source, device, interrupt); });
+            const uint64_t bytes = resident->stored_bytes();
+            return std::tuple(std::unique_ptr<ChunkSource>(std::move(resident)), bytes);
+          },
+          nb::arg().none());
+}
+
+struct DeviceMemory {
+  std::shared_ptr<std::byte[]> bytes;
+  int device;
+};
+
+void bind_device(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  module.def("started_gpu", &started_gpu);
+  module.def(
+      "wait_for_stream", [](int device, uintptr_t stream) { wait_for_stream(device, stream_of(stream)); },
+      without_gil);
+  nb::class_<StreamMark>(module, "StreamMark")
+      .def("__init__", [](StreamMark* mark, int device,
+                          uintptr_t stream) { new (mark) StreamMark(device, stream_of(stream)); })
+      .def("wait", &StreamMark::wait, without_gil)
+      .def("make_stream_wait",
+           [](const StreamMark& mark, uintptr_t stream) { mark.make_stream_wait(stream_of(stream)); });
+  nb::class_<DeviceMemory>(module, "DeviceMemory")
+      .def("__init__",
+           [](DeviceMemory* memory, uint64_t bytes, int device) {
+             const nb::gil_scoped_release released;
+             new (memory) DeviceMemory{.bytes = allocate_on_device(bytes, device), .device = device};
+           })
+      .def_prop_ro("address",
+                   [](const DeviceMemory& memory) { return std::bit_cast<uintptr_t>(memory.bytes.get()); })
+      .def("to_dlpack", [](const DeviceMemory& memory, const std::vector<size_t>& shape, TypeCode type) {
+        const nb::dlpack::dtype dtype{.code = std::get<0>(type), .bits = std::get<1>(type), .lanes = 1};
+        return nb::ndarray<>(memory.bytes.get(), shape.size(), shape.data(), nb::find(memory), nullptr, dtype,
+                             nb::device::cuda::value, memory.device);
+      });
+
+  // Gives the address, shape, strides in elements and type, and what keeps the memory alive.
+  module.def("from_dlpack", [](nb::handle capsule) {
+    auto array = std::make_unique<nb::ndarray<>>(nb::cast<nb::ndarray<>>(capsule, false));
+    const auto fields = nb::make_tuple(std::bit_cast<uintptr_t>(array->data()),
+                                       Strides(array->shape_ptr(), array->shape_ptr() + array->ndim()),
+                                       Strides(array->stride_ptr(), array->stride_ptr() + array->ndim()),
+                                       TypeCode(array->dtype().code, array->dtype().bits));
+    const nb::capsule owner(array.release(),
+                            [](void* held) noexcept { delete static_cast<nb::ndarray<>*>(held); });
+    return nb::make_tuple(fields, owner);
+  });
+}
+
+}  // namespace
+}  // namespace h5warp
+
+NB_MODULE(_native, module) {  // NOLINT: nanobind's macro.
+  h5warp::bind_errors(module);
+  h5warp::bind_source(module);
+  h5warp::bind_library(module);
+  h5warp::bind_device(module);
+}

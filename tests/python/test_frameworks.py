@@ -1,0 +1,176 @@
+"""Device results in CuPy, PyTorch and JAX."""
+
+import ctypes
+import importlib.util
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from helpers import assert_as_h5py, field, run_python, write_bfloat16
+
+import h5warp
+
+pytestmark = pytest.mark.usefixtures("gpu")
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+VALUES = field((64, 128, 128))
+STALL_CYCLES = 200_000_000
+
+
+@pytest.fixture
+def dataset(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("data", data=VALUES, chunks=(16, 64, 128), **h5warp.Filter())
+    with h5py.File(path) as file:
+        yield file["data"]
+
+
+@pytest.fixture(params=["file", "resident"])
+def array(request, dataset):
+    return (h5warp.load if request.param == "resident" else h5warp.Dataset)(dataset, device="cuda")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def cupy():
+    return pytest.importorskip("cupy")
+
+
+def address_of(result):
+    return result.__cuda_array_interface__["data"][0]
+
+
+def test_torch_takes_a_result_without_a_copy(array, torch):
+    result = array[3:40]
+    tensor = torch.from_dlpack(result)
+    assert tensor.data_ptr() == address_of(result)
+    del result
+    array[10:47]  # Would take the same memory, had that been freed.
+    assert np.array_equal(tensor.cpu(), VALUES[3:40])
+
+
+def test_cupy_takes_a_result_without_a_copy(array, cupy):
+    result = array[3:40]
+    for taken in (cupy.from_dlpack(result), cupy.asarray(result)):
+        assert taken.data.ptr == address_of(result)
+        assert np.array_equal(taken.get(), VALUES[3:40])
+
+
+def test_jax_takes_a_result_without_a_copy(array):
+    jnp = pytest.importorskip("jax.numpy")
+    result = array[3:40]
+    taken = jnp.from_dlpack(result)
+    assert taken.unsafe_buffer_pointer() == address_of(result)
+    assert np.array_equal(taken, VALUES[3:40])
+    with pytest.raises(TypeError, match="JAX array cannot change"):
+        array.read(np.s_[3:40], out=taken)
+
+
+def test_out_may_be_a_strided_view(array, torch, cupy):
+    tensor = torch.zeros((128, 2, 64), device="cuda")
+    array.read(np.s_[:, 5], out=tensor[:, 1].T)
+    assert np.array_equal(tensor.cpu(), np.stack([0 * VALUES[:, 5].T, VALUES[:, 5].T], axis=1))
+    memory = cupy.zeros((64, 128), "f4")
+    array.read(np.s_[:, 5], out=memory[::-1, ::-1])
+    assert np.array_equal(memory.get(), VALUES[::-1, 5, ::-1])
+
+
+def test_out_may_be_pinned_or_an_earlier_result(array, torch, monkeypatch):
+    monkeypatch.setenv("H5WARP_DEVICE", "cuda")
+    pinned = torch.zeros((64, 128, 200), pin_memory=True)
+    array.read(out=pinned[..., 3:131])
+    assert np.array_equal(pinned[..., 3:131], VALUES)
+    result = array[0]
+    assert array.read(9, out=result) is result
+    assert_as_h5py(result, VALUES[9])
+
+
+def test_a_wrong_out_is_named(array, torch):
+    with pytest.raises(TypeError, match="out has type float16, but the values have float32"):
+        array.read(0, out=torch.empty((128, 128), dtype=torch.float16, device="cuda"))
+    with pytest.raises(ValueError, match="out is on cuda:0, but device is cpu"):
+        array.read(0, out=torch.empty((128, 128), device="cuda"), device="cpu")
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["stream given", "current stream"])
+def test_a_read_follows_earlier_work_on_out_and_precedes_later_work(array, torch, named):
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        out = torch.zeros(VALUES.shape, device="cuda")
+        torch.cuda._sleep(STALL_CYCLES)
+        out.fill_(-1)
+        array.read(out=out, stream=stream if named else None)
+        assert np.array_equal((out + 0).cpu(), VALUES)
+
+
+def test_a_consumer_on_another_stream_waits_for_a_resident_decode(dataset, torch, cupy):
+    resident = h5warp.load(dataset, device="cuda")
+    producer = torch.cuda.Stream()
+    held = resident.read(stream=producer)  # The first call allocates scratch, which waits for the device.
+    for take in (
+        lambda result: torch.from_dlpack(result).cpu(),
+        lambda result: cupy.from_dlpack(result).get(),
+    ):
+        torch.from_dlpack(held).zero_()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(producer):
+            torch.cuda._sleep(STALL_CYCLES)
+        resident.read(out=held, stream=producer)
+        assert not producer.query()
+        with torch.cuda.stream(torch.cuda.Stream()), cupy.cuda.Stream(non_blocking=True):
+            assert np.array_equal(take(held), VALUES)
+
+
+def test_bfloat16_reaches_torch_as_it_is(path, torch):
+    expected = torch.from_numpy(VALUES - 280).bfloat16()
+    write_bfloat16(path, expected.view(torch.uint16).numpy(), ())
+    with h5py.File(path) as file:
+        assert torch.equal(torch.from_dlpack(h5warp.read(file["data"], device="cuda")).cpu(), expected)
+        assert torch.equal(h5warp.read(file["data"], out=torch.empty_like(expected)), expected)
+
+
+def test_exhausted_memory_is_an_error_and_no_more(path, dataset):
+    with h5py.File(path.with_name("huge.h5"), "w") as file:
+        huge = file.create_dataset("data", (10**6, 10**6), "f4", chunks=(512, 512), **h5warp.Filter())
+        with pytest.raises(h5warp.GpuError, match="out of memory"):
+            h5warp.read(huge, device="cuda")
+    assert_as_h5py(h5warp.read(dataset, device="cuda"), VALUES)
+
+
+def find_cufile():
+    """The system's, or the one in NVIDIA's Python package."""
+    package = importlib.util.find_spec("nvidia")
+    folders = package.submodule_search_locations if package else []
+    for name in (
+        "libcufile.so.0",
+        *(path for folder in folders for path in Path(folder).rglob("libcufile.so.0")),
+    ):
+        try:
+            ctypes.CDLL(name)
+        except OSError:
+            continue
+        return name
+    return pytest.skip("needs cuFile")
+
+
+@pytest.mark.parametrize("compatible", ["true", "false"])
+def test_cufile_reads_in_its_compatibility_mode_or_is_passed_over(dataset, tmp_path, compatible):
+    script = """
+        import ctypes, h5py, h5warp, helpers, sys
+        ctypes.CDLL(sys.argv[2])
+        dataset = h5py.File(sys.argv[1])["data"]
+        helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), helpers.field(dataset.shape))
+        helpers.assert_as_h5py(h5warp.load(dataset, device="cuda")[::3], helpers.field(dataset.shape)[::3])
+    """
+    configuration = tmp_path / "cufile.json"
+    configuration.write_text(
+        f'{{"logging": {{"dir": "{tmp_path}"}}, "properties": {{"allow_compat_mode": {compatible}}}}}'
+    )
+    options = {"H5WARP_GDS": "on", "H5WARP_LOG": "1", "CUFILE_ENV_PATH_JSON": str(configuration)}
+    log = run_python(script, dataset.file.filename, find_cufile(), **options).stderr
+    assert ("cuFile read" in log) == (compatible == "true" or Path("/proc/driver/nvidia-fs").exists())
