@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,15 +20,17 @@ from bench.report import row, speed, table, verdict
 from bench.through_h5py import h5z_zfp, on_cores, resident, seconds, write
 from bench.workloads import MIB, Workload
 
-PIECE = 4 * MIB
+PIECE = MIB
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 7) -> float:
-    """Freeing the result is not timed."""
+    """Freeing the result is not timed. The driver goes on with that after the call, so there is a pause."""
     times = []
     for _ in range(repeats):
         results: list[object] = []
         times.append(seconds(lambda: results.append(work())))  # noqa: B023
+        if isinstance(results.pop(), h5warp.DeviceArray):
+            time.sleep(0.1)
     return statistics.median(times)
 
 

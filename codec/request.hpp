@@ -13,6 +13,7 @@ struct Region {
   std::array<int64_t, kAxes> strides;  // In bytes.
   Shape begin;
   Shape end;
+  bool past_cache = false;  // A hint that the elements will not be read soon.
 };
 
 struct DecodeRequest {

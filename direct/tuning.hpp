@@ -25,10 +25,13 @@ constexpr std::uint64_t kReadBytes = 384 << 20;
 constexpr std::uint64_t kCpuSliceBytes = 256 << 10;
 constexpr std::uint64_t kGpuLaneBytes = 4 << 20;
 
+// A result this large is written past the cache, which it would only pass through.
+constexpr std::uint64_t kLeastStreamedBytes = 32 << 20;
+
 // The most requests in a slice. A GPU's first slices are smaller, so that it starts while the rest is
 // planned.
 constexpr std::size_t kSliceRequests = 4096;
-constexpr std::size_t kFirstSliceRequests = 256;
+constexpr std::size_t kFirstSliceRequests = 400;
 
 // With this many chunks for each, threads take whole ones, up to so many bytes of values in a row.
 constexpr unsigned kItemsForEachThread = 4;

@@ -77,6 +77,7 @@ Library::Library(void* handle)
     take(iterate_chunks, "H5Dchunk_iter");  // There it counts chunks, not elements.
   take(get_chunk_info, "H5Dget_chunk_info_by_coord");
   take(get_chunk_index_type, "H5Dget_chunk_index_type");
+  take(get_chunk_size, "H5Dget_chunk_storage_size");
   take(read_chunk, "H5Dread_chunk1");
   take(read_chunk, "H5Dread_chunk");
 }

@@ -10,10 +10,9 @@
 
 namespace h5warp::hdf5 {
 
-// Only names that every version from 1.10.3 on exports with the same signature.
+// Only names that every version from 1.10 on exports with the same signature.
 #define H5WARP_HDF5_FUNCTIONS(X) \
   X(H5Dflush)                    \
-  X(H5Dget_chunk_storage_size)   \
   X(H5Dget_create_plist)         \
   X(H5Dget_space)                \
   X(H5Dget_type)                 \
@@ -88,6 +87,8 @@ class Library {
   herr_t (*get_chunk_info)(hid_t dataset, const hsize_t* corner, unsigned* mask, haddr_t* address,
                            hsize_t* size) = nullptr;
   herr_t (*get_chunk_index_type)(hid_t dataset, int* type) = nullptr;
+  herr_t (*get_chunk_size)(hid_t dataset, const hsize_t* corner,
+                           hsize_t* size) = nullptr;  // Older than the next.
   herr_t (*read_chunk)(hid_t dataset, hid_t transfer, const hsize_t* corner, std::uint32_t* mask,
                        void* to) = nullptr;
 

@@ -71,7 +71,7 @@ class StoredChunkSource final : public ChunkSource {
     const Sizes corner = to_sizes(layout().corner_of(number));
     const Library::QuietErrors quiet(library);
     hsize_t size = 0;
-    if (library.H5Dget_chunk_storage_size(dataset_.id, corner.data(), &size) < 0) {
+    if (library.get_chunk_size(dataset_.id, corner.data(), &size) < 0) {
       // Some versions fail for a chunk that was never written, too.
       const std::string cause = library.last_error();
       if (cause != "chunk address isn't defined" && cause != "chunk storage is not allocated")

@@ -29,6 +29,22 @@ H5WARP_INLINE void store(UInt* to, Vector<UInt> vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+// Copies whole, aligned cache lines past the cache. Other threads see them after finish_streaming.
+#ifdef H5WARP_X86_VECTORS
+constexpr bool kCanStream = true;
+H5WARP_INLINE void stream_lines(std::byte* to, const std::byte* from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kVectorBytes)
+    stream(to + at, load(reinterpret_cast<const uint32_t*>(from + at)));
+}
+H5WARP_INLINE void finish_streaming() { _mm_sfence(); }
+#else
+constexpr bool kCanStream = false;
+H5WARP_INLINE void stream_lines(std::byte* to, const std::byte* from, size_t bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
+H5WARP_INLINE void finish_streaming() {}
+#endif
+
 // Converts as many of `Narrow` as the vector has lanes.
 template <class UInt, class Narrow>
 H5WARP_INLINE Vector<UInt> widen(const void* from) {
@@ -183,14 +199,34 @@ H5WARP_INLINE Words bit_at(Words counts) {
 #endif
 }
 
+// For each width, where a vector's fields lie.
+struct FieldPlaces {
+  alignas(kVectorBytes) uint32_t word[kWordLanes];
+  uint32_t bit[kWordLanes];
+  uint32_t mask[kWordLanes];
+};
+constexpr auto kFieldPlaces = [] {
+  std::array<FieldPlaces, 33> table{};
+  for (uint32_t width = 0; width < table.size(); ++width) {
+    for (uint32_t lane = 0; lane < kWordLanes; ++lane) {
+      table[width].word[lane] = lane * width / 32;
+      table[width].bit[lane] = lane * width % 32;
+      table[width].mask[lane] = (uint64_t{1} << width) - 1;
+    }
+  }
+  return table;
+}();
+
 // Fields of up to 32 bits, from the one with the number `first`, a multiple of kWordLanes. Reads up to a
-// vector's length past the last.
+// vector and a word past the last.
 H5WARP_INLINE Words unpack_fields(const std::byte* fields, uint32_t first, uint32_t width) {
-  const auto mask = static_cast<uint32_t>(low_bits(~uint64_t{0}, width));
+  const FieldPlaces& places = kFieldPlaces[width];
+  const Words mask = load(places.mask);
 #ifdef H5WARP_X86_VECTORS
-  const Words words = load(reinterpret_cast<const uint32_t*>(fields + size_t{first} / 8 * width));
-  const Words at = lane_numbers<uint32_t>() * width;
-  return splice(permute(words, at / 32), permute(words, at / 32 + 1), at) & mask;
+  const auto* words = reinterpret_cast<const uint32_t*>(fields + size_t{first} / 8 * width);
+  return splice(permute(load(words), load(places.word)), permute(load(words + 1), load(places.word)),
+                load(places.bit)) &
+         mask;
 #else
   Words words{};
   H5WARP_UNROLL

@@ -76,6 +76,11 @@ H5WARP_INLINE V splice(V low, V high, V counts) {
                          : _mm512_shrdv_epi64(in_register(low), in_register(high), in_register(counts)));
 }
 
+template <WholeRegister V>
+H5WARP_INLINE void stream(void* to, V vector) {
+  _mm512_stream_si512(static_cast<Register*>(to), in_register(vector));
+}
+
 // A bit for each lane.
 template <WholeRegister V>
 H5WARP_INLINE uint32_t top_bits(V bits) {
@@ -144,6 +149,11 @@ H5WARP_INLINE uint32_t top_bits(V bits) {
 template <WholeRegister V>
 H5WARP_INLINE V permute(V words, V lanes) {
   return bit_cast<V>(_mm256_permutevar8x32_epi32(in_register(words), in_register(lanes)));
+}
+
+template <WholeRegister V>
+H5WARP_INLINE void stream(void* to, V vector) {
+  _mm256_stream_si256(static_cast<Register*>(to), in_register(vector));
 }
 
 H5WARP_INLINE Register widen_bytes(const void* bytes) {

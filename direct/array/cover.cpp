@@ -30,7 +30,12 @@ Cover::Cover(const ArrayLayout& layout) : layout_(layout), axes_(layout.rank()) 
 
 void Cover::select(const Selection& selection, std::byte* data, std::span<const int64_t> strides) {
   selection_ = &selection;
-  data_ = data;
+  constexpr Shape kOnes{1, 1, 1, 1, 1};
+  first_element_ = {.region = {.data = data, .strides = {}, .begin = {}, .end = kOnes},
+                    .counts = kOnes,
+                    .steps = kOnes,
+                    .list_axis = Copy::kNoList,
+                    .list = nullptr};
   strides_ = strides;
   const auto extent = [&](size_t axis) {
     return std::min(span_of(selection[axis]), layout_.chunk_dims[axis]);
@@ -103,15 +108,11 @@ void Cover::narrow(Box& box, size_t axis, const Segment& segment) const {
 }
 
 void Cover::describe(uint64_t ordinal, ChunkBoxes& out) const {
-  constexpr Shape kOnes{1, 1, 1, 1, 1};
   out.chunk = 0;
   out.begin.resize(axes_.size());
   out.end.resize(axes_.size());
-  out.boxes.assign(1, {.region = {.data = data_, .strides = {}, .begin = {}, .end = kOnes},
-                       .counts = kOnes,
-                       .steps = kOnes,
-                       .list_axis = Copy::kNoList,
-                       .list = nullptr});
+  out.boxes.clear();
+  out.boxes.push_back(first_element_);
   for (size_t number = axes_.size(); number-- > 0;) {
     const Axis& axis = axes_[number];
     const uint64_t touched = axis.chunks.size() - 1;

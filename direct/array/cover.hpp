@@ -65,7 +65,7 @@ class Cover {
   const ArrayLayout& layout_;
   std::vector<Axis> axes_;
   const Selection* selection_ = nullptr;
-  std::byte* data_ = nullptr;
+  Box first_element_{};
   std::span<const int64_t> strides_;
   uint64_t chunks_ = 0;
 };

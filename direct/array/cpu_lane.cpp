@@ -13,8 +13,8 @@ namespace {
 
 class CpuLane final : public Lane {
  public:
-  CpuLane(const ChunkSource& source, bool swaps_bytes, const CpuOptions& options)
-      : Lane(source, swaps_bytes), options_(options) {}
+  CpuLane(const ChunkSource& source, bool swaps_bytes, bool past_cache, const CpuOptions& options)
+      : Lane(source, swaps_bytes), options_(options), past_cache_(past_cache) {}
 
   StoredChunk keep(StoredChunk chunk, std::byte* home) override {
     chunk = source().load(chunk, nullptr, home, options_.threads);
@@ -65,10 +65,12 @@ class CpuLane final : public Lane {
   }
 
   const std::byte* stage_fill() override { return layout().fill.data(); }
+  void redirect(Box& box) override { box.region.past_cache = past_cache_; }
   std::byte* take_scratch(size_t bytes) override { return arena_.take(bytes); }
   [[nodiscard]] bool reads_in_place() const override { return source().memory() != nullptr; }
 
   CpuOptions options_;
+  bool past_cache_;
   std::unique_ptr<std::byte[]> buffer_;
   Arena arena_;
   uint64_t selected_ = 0;  // Bounded, so that an interrupt is soon answered.
@@ -76,8 +78,9 @@ class CpuLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_cpu_lane(const ChunkSource& source, bool swaps_bytes, const CpuOptions& options) {
-  return std::make_unique<CpuLane>(source, swaps_bytes, options);
+std::unique_ptr<Lane> make_cpu_lane(const ChunkSource& source, bool swaps_bytes, bool past_cache,
+                                    const CpuOptions& options) {
+  return std::make_unique<CpuLane>(source, swaps_bytes, past_cache, options);
 }
 
 }  // namespace h5warp

@@ -67,8 +67,8 @@ class Lane {
   virtual const std::byte* stage(StoredChunk& chunk, const ChunkBoxes& wanted) = 0;
   virtual const std::byte* stage_fill() = 0;
   virtual std::byte* take_scratch(size_t bytes) = 0;
-  // For a destination that the decoder cannot reach.
-  virtual void redirect(Box& /*box*/) {}
+  // Adapts a box's destination to the decoder.
+  virtual void redirect(Box& box) = 0;
   [[nodiscard]] virtual bool reads_in_place() const = 0;
 
   void add_request(const StoredChunk& chunk, const std::byte* data, const Region& region);
@@ -88,7 +88,8 @@ class Lane {
 };
 
 // `options.threads` are those that the lane may use on its own.
-std::unique_ptr<Lane> make_cpu_lane(const ChunkSource& source, bool swaps_bytes, const CpuOptions& options);
+std::unique_ptr<Lane> make_cpu_lane(const ChunkSource& source, bool swaps_bytes, bool past_cache,
+                                    const CpuOptions& options);
 
 struct GpuLaneOptions {
   int device = 0;

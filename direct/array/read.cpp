@@ -63,7 +63,9 @@ class Reading {
     // Far from each other, or they would all wait for the same pages of a new array.
     work_.items_at_once = std::clamp<uint64_t>(work_.items / (uint64_t{16} * work_.lanes), 1,
                                                greater(tuning::kCpuStretchBytes / item_bytes(), 1));
-    work_.make_lane = [&] { return make_cpu_lane(source_, destination_.swaps_bytes, options); };
+    work_.make_lane = [&] {
+      return make_cpu_lane(source_, destination_.swaps_bytes, bytes_ >= tuning::kLeastStreamedBytes, options);
+    };
     run_and_log(describe(cpu_), reason);
   }
 

@@ -68,7 +68,8 @@ std::unique_ptr<ListedSource> load_resident(const ChunkSource& source, std::opti
       {.items = chunks.size(),
        .items_at_once = greater(tuning::kGpuLaneBytes / greater(source.usual_chunk_size(), 1), 1),
        .lanes = lanes_for(source, device ? lane_bytes : 0, cpu_options_from_environment().threads),
-       .make_lane = [&] { return device ? make_gpu_lane(source, gpu) : make_cpu_lane(source, false, cpu); },
+       .make_lane =
+           [&] { return device ? make_gpu_lane(source, gpu) : make_cpu_lane(source, false, false, cpu); },
        .make_step = [&] { return keep; }},
       interrupt);
   return std::make_unique<ResidentSource>(source.layout(), std::move(chunks), std::move(memory), device);

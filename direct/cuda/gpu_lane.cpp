@@ -15,6 +15,11 @@ namespace {
 
 using cuda::check;
 
+// Threads take turns at the driver, so calls are dear. After the chunks, their requests need no upload of
+// their own.
+constexpr size_t kRoomForRequests = 32 << 10;
+constexpr size_t kVerdictBytes = 2 * sizeof(Verdict);
+
 class GpuLane final : public Lane {
  public:
   GpuLane(const ChunkSource& source, const GpuLaneOptions& options)
@@ -70,7 +75,7 @@ class GpuLane final : public Lane {
     std::vector<Upload> uploads;
     std::vector<Copy> deliveries;  // From there.
     std::array<std::vector<uint64_t>, 2> chunks;
-    const Verdict* verdicts = nullptr;
+    Verdict* verdicts = nullptr;
   };
 
   void make_room(const Needs& needs) override {
@@ -95,7 +100,7 @@ class GpuLane final : public Lane {
   static void grow(Arena& arena, cuda::Buffer& buffer, size_t bytes) {
     if (arena.has_room(bytes)) return;
     arena.capacity = std::max<size_t>(bytes, tuning::kGpuLaneBytes);
-    arena.data = buffer.reserve(arena.capacity);
+    arena.data = buffer.reserve(arena.capacity + kRoomForRequests);
   }
 
   void upload(std::byte* to, const std::byte* from, size_t size) {
@@ -149,61 +154,80 @@ class GpuLane final : public Lane {
   void launch() {
     if (!filling_) return;
     Flight& flight = *filling_;
-    for (const Upload& piece : flight.uploads) copy(piece.to, piece.from, piece.size, cudaMemcpyHostToDevice);
     start_kernels();
-    check(cudaEventRecord((*flight.lease).done, flight.stream), "recording an event");
     for (size_t i = 0; i < flight.chunks.size(); ++i) flight.chunks[i].swap(slice().requests[i].chunks);
     slice().clear();
-    most_requests_ = std::min(2 * most_requests_, tuning::kSliceRequests);
+    most_requests_ = std::min(most_requests_ + most_requests_ / 4, tuning::kSliceRequests);
+    if (options_.stream) {
+      check(cudaEventRecord((*flight.lease).done, flight.stream), "recording an event");
+      (*flight.lease).pending = true;
+      filling_.reset();
+    }
     land();
     flying_ = std::move(filling_);
-    if (options_.stream) flying_.reset();
   }
 
-  void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind direction) const {
-    check(cudaMemcpyAsync(to, from, bytes, direction, filling_->stream), "copying between host and device");
+  // Where the slice's requests of both kinds, its copies and its lists will be on the device.
+  struct Uploaded {
+    std::array<std::byte*, 4> parts;
+    kernels::OpenRequest* opened;
+  };
+
+  Uploaded upload_slice() {
+    const Slice& work = slice();
+    const std::array parts{std::as_bytes(std::span(work.requests[0].list)),
+                           std::as_bytes(std::span(work.requests[1].list)),
+                           std::as_bytes(std::span(work.copies)), std::as_bytes(std::span(work.lists))};
+    size_t bytes = 0;
+    for (const auto& part : parts) bytes += aligned(part.size());
+    const size_t opened_bytes = aligned(work.size() * sizeof(kernels::OpenRequest));
+    Flight& flight = *filling_;
+    std::byte* pinned = (*flight.lease).pinned.reserve(kVerdictBytes + bytes);
+    std::byte* device = (*flight.lease).device.reserve(opened_bytes + bytes);
+    // The kernels report straight to the host.
+    flight.verdicts = new (pinned) Verdict[2]{kIntact, kIntact};
+
+    const bool with_chunks = flight.staged.used != 0 && bytes <= kRoomForRequests;
+    std::byte* from = with_chunks ? flight.staged_on_host.take(bytes) : pinned + kVerdictBytes;
+    std::byte* to = with_chunks ? flight.staged.take(bytes) : device + opened_bytes;
+    upload(to, from, bytes);
+    Uploaded uploaded{.parts = {}, .opened = reinterpret_cast<kernels::OpenRequest*>(device)};
+    for (size_t i = 0, at = 0; i < parts.size(); at += aligned(parts[i++].size())) {
+      std::ranges::copy(parts[i], from + at);
+      uploaded.parts[i] = to + at;
+    }
+    for (const Upload& piece : flight.uploads)
+      check(cudaMemcpyAsync(piece.to, piece.from, piece.size, cudaMemcpyHostToDevice, flight.stream),
+            "uploading");
+    return uploaded;
   }
 
   void start_kernels() {
     const Slice& work = slice();
-    constexpr std::array<Verdict, 2> kVerdicts{kIntact, kIntact};
-    const std::array parts{std::as_bytes(std::span(kVerdicts)).subspan(0),
-                           std::as_bytes(std::span(work.requests[0].list)),
-                           std::as_bytes(std::span(work.requests[1].list)),
-                           std::as_bytes(std::span(work.copies)), std::as_bytes(std::span(work.lists))};
-    std::array<size_t, parts.size() + 1> at{};
-    for (size_t i = 0; i < parts.size(); ++i) at[i + 1] = at[i] + aligned(parts[i].size());
-    cuda::Workspace& workspace = *filling_->lease;
-    std::byte* pinned = workspace.pinned.reserve(at.back());
-    std::byte* device = workspace.device.reserve(at.back() + work.size() * sizeof(kernels::OpenRequest));
-    for (size_t i = 0; i < parts.size(); ++i) std::ranges::copy(parts[i], pinned + at[i]);
-    copy(device, pinned, at.back(), cudaMemcpyHostToDevice);
-
+    const Uploaded uploaded = upload_slice();
     const ChunkSpec& spec = layout().spec;
     for (size_t verified = 0; verified < work.requests.size(); ++verified) {
       const std::vector<DecodeRequest>& requests = work.requests[verified].list;
-      const kernels::Batch batch{.requests = reinterpret_cast<DecodeRequest*>(device + at[1 + verified]),
-                                 .opened = reinterpret_cast<kernels::OpenRequest*>(device + at.back()),
-                                 .verdict = reinterpret_cast<Verdict*>(device) + verified,
+      const kernels::Batch batch{.requests = reinterpret_cast<DecodeRequest*>(uploaded.parts[verified]),
+                                 .opened = uploaded.opened,
+                                 .verdict = filling_->verdicts + verified,
                                  .count = requests.size(),
                                  .extent = kernels::measure_batch(spec, plan_, requests)};
       check(kernels::decode_batch(spec, plan_, batch, {.stream = filling_->stream, .verify = verified == 0}),
             "starting the decoder");
     }
-    kernels::CopyBatch copies{.copies = reinterpret_cast<Copy*>(device + at[3]),
-                              .lists = reinterpret_cast<uint32_t*>(device + at[4]),
+    kernels::CopyBatch copies{.copies = reinterpret_cast<Copy*>(uploaded.parts[2]),
+                              .lists = reinterpret_cast<uint32_t*>(uploaded.parts[3]),
                               .count = work.copies.size(),
                               .most_elements = 0};
     for (const Copy& each : work.copies)
       copies.most_elements = std::max(copies.most_elements, each.elements());
     check(kernels::copy_batch(spec.type(), copies, {.stream = filling_->stream}), "starting a copy");
-    if (!options_.stream) copy(pinned, device, sizeof kVerdicts, cudaMemcpyDeviceToHost);
-    filling_->verdicts = reinterpret_cast<Verdict*>(pinned);
   }
 
   void land() {
     if (!flying_) return;
-    check(cudaEventSynchronize((*flying_->lease).done), "decoding");
+    check(cudaStreamSynchronize(flying_->stream), "decoding");
     const std::unique_ptr<Flight> flight = std::move(flying_);
     for (size_t i = 0; i < flight->chunks.size(); ++i) {
       if (const Verdict verdict = flight->verdicts[i]; verdict != kIntact)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "direct/per_process.hpp"
 
@@ -46,12 +47,14 @@ WorkspaceLease::WorkspaceLease(const DeviceScope& scope) {
     // The list starts with the latest, so a caller that is far ahead of the device waits for the oldest.
     const auto found = std::ranges::find_if(idle.list, [&](const Workspace& workspace) {
       return workspace.context_id == scope.context_id() &&
-             (cudaEventQuery(workspace.done) != cudaErrorNotReady || ++busy == kMostBusy);
+             (!workspace.pending || cudaEventQuery(workspace.done) != cudaErrorNotReady ||
+              ++busy == kMostBusy);
     });
     if (found != idle.list.end()) held_.splice(held_.end(), idle.list, found);
   }
   if (!held_.empty()) {
-    check(cudaEventSynchronize(held_.front().done), "decoding");
+    if (std::exchange(held_.front().pending, false))
+      check(cudaEventSynchronize(held_.front().done), "decoding");
     return;
   }
   Workspace& workspace = held_.emplace_back();

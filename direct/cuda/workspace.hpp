@@ -35,7 +35,8 @@ struct Workspace {
   Buffer staged{Buffer::Place::device};
   Buffer scratch{Buffer::Place::device};
   Buffer landing{Buffer::Place::pinned_host};
-  cudaEvent_t done = nullptr;  // Work that nobody waits for uses the buffers until this.
+  cudaEvent_t done = nullptr;
+  bool pending = false;  // Whether work that nobody waits for may use the buffers until `done`.
   cudaStream_t stream = nullptr;
   std::uint64_t context_id = 0;
 };

@@ -89,7 +89,7 @@ template <int Count>
 __device__ __forceinline__ void sum_along_y(Cube& cube, const Geometry& tile, uint32_t order) {
   const uint32_t row = tile.extent[0];
   const uint32_t length = tile.extent[1];
-  const uint32_t lines = row * tile.extent[2];
+  const uint32_t lines = row * tile.end[2];
 #pragma unroll 1
   for (uint32_t line = Count * threadIdx.x; line < lines; line += Count * kThreads) {
     const CellAddress first = cube.first() + (line + tile.row_of(line) * row * (length - 1));

@@ -13,6 +13,9 @@ from ._selection import Shape
 
 Target = tuple[int, Sequence[int], int | None, int, bool]
 
+CACHE_LINE = 64
+LEAST_ALIGNED_BYTES = 32 << 20
+
 
 @dataclass(frozen=True)
 class Elements:
@@ -82,9 +85,9 @@ def memory_of(array: Any, stream: int) -> Memory:
     device = dlpack_device(array)
     capsule = array.__dlpack__() if device is None else array.__dlpack__(stream=stream)
     (address, shape, strides, code), owner = _native.from_dlpack(capsule)
-    return Memory(
-        address, tuple(shape), [stride * code[1] // 8 for stride in strides], device, None, code, owner
-    )
+    # CuPy divides a negative stride as if it had no sign, so the product must wrap.
+    strides = [(stride * (code[1] // 8) + 2**63) % 2**64 - 2**63 for stride in strides]
+    return Memory(address, tuple(shape), strides, device, None, code, owner)
 
 
 def is_in_other_order(memory: Memory, elements: Elements) -> bool:
@@ -119,9 +122,18 @@ def check_layout(memory: Memory, shape: Shape, elements: Elements) -> None:
         raise ValueError(f"out must be contiguous within each element of shape {inner}")
 
 
+def host_array(shape: Shape, dtype: np.dtype[Any]) -> Any:
+    """A large one starts with a cache line, so the decoder can write whole lines without reading them."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < LEAST_ALIGNED_BYTES:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
 def new_array(shape: Shape, elements: Elements, device: int | None) -> Any:
     if device is None:
-        return np.empty(shape, elements.dtype)
+        return host_array(shape, elements.dtype)
     dtype = elements.dtype.base
     on_device = (
         np.dtype("V2") if elements.is_bfloat16 else dtype.newbyteorder("=") if elements.code else dtype

@@ -22,6 +22,7 @@ struct Slot {
 Slot random_slot(Random& random, const ChunkSpec& spec, size_t& memory_size) {
   Slot slot{.region = {.data = nullptr, .strides = {}, .begin = {}, .end = spec.shape}, .first = memory_size};
   Region& region = slot.region;
+  region.past_cache = random() % 2 == 0;
   const bool whole = random() % 4 == 0;
   const bool scattered = random() % 2 == 0;
   std::array<int, kAxes> order{0, 1, 2, 3, 4};

@@ -2,7 +2,10 @@
 
 import ctypes
 import importlib.util
+import json
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -91,6 +94,19 @@ def test_out_may_be_pinned_or_an_earlier_result(array, torch, monkeypatch):
     assert_as_h5py(result, VALUES[9])
 
 
+def test_auto_decodes_a_large_read_into_pinned_memory_on_the_gpu(path, torch, monkeypatch, capfd):
+    values = np.tile(VALUES, (4, 1, 1))
+    with h5py.File(path, "w") as file:
+        file.create_dataset("data", data=values, chunks=(16, 64, 128), **h5warp.Filter())
+    pinned = torch.zeros(values.shape, pin_memory=True)
+    monkeypatch.setenv("H5WARP_LOG", "1")
+    with h5py.File(path) as file:
+        h5warp.read(file["data"], 0, out=pinned[0])
+        assert "on cpu" in capfd.readouterr().err
+        assert np.array_equal(h5warp.read(file["data"], out=pinned), values)
+        assert "on cuda:0" in capfd.readouterr().err
+
+
 def test_a_wrong_out_is_named(array, torch):
     with pytest.raises(TypeError, match="out has type float16, but the values have float32"):
         array.read(0, out=torch.empty((128, 128), dtype=torch.float16, device="cuda"))
@@ -158,19 +174,34 @@ def find_cufile():
     return pytest.skip("needs cuFile")
 
 
-@pytest.mark.parametrize("compatible", ["true", "false"])
-def test_cufile_reads_in_its_compatibility_mode_or_is_passed_over(dataset, tmp_path, compatible):
+def read_with_cufile(path, folder, compatible):
+    """Gives our log and cuFile's."""
     script = """
         import ctypes, h5py, h5warp, helpers, sys
         ctypes.CDLL(sys.argv[2])
         dataset = h5py.File(sys.argv[1])["data"]
-        helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), helpers.field(dataset.shape))
-        helpers.assert_as_h5py(h5warp.load(dataset, device="cuda")[::3], helpers.field(dataset.shape)[::3])
+        expected = helpers.field(dataset.shape)
+        helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), expected)
+        helpers.assert_as_h5py(h5warp.load(dataset, device="cuda")[::3], expected[::3])
     """
-    configuration = tmp_path / "cufile.json"
+    configuration = folder / "cufile.json"
     configuration.write_text(
-        f'{{"logging": {{"dir": "{tmp_path}"}}, "properties": {{"allow_compat_mode": {compatible}}}}}'
+        json.dumps({"logging": {"dir": str(folder)}, "properties": {"allow_compat_mode": compatible}})
     )
     options = {"H5WARP_GDS": "on", "H5WARP_LOG": "1", "CUFILE_ENV_PATH_JSON": str(configuration)}
-    log = run_python(script, dataset.file.filename, find_cufile(), **options).stderr
-    assert ("cuFile read" in log) == (compatible == "true" or Path("/proc/driver/nvidia-fs").exists())
+    log = run_python(script, path, find_cufile(), **options).stderr
+    return log, "".join(file.read_text() for file in folder.glob("cufile*.log"))
+
+
+def test_cufile_reads_in_its_compatibility_mode(dataset, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:  # A disk needs udev, which containers lack.
+        ours, theirs = read_with_cufile(shutil.copy(dataset.file.filename, folder), tmp_path, True)
+    if "unable to get volume attributes" in theirs:
+        pytest.skip("needs a cuFile that accepts tmpfs, such as 1.17")
+    assert "cuFile read" in ours
+
+
+def test_a_cufile_that_will_not_start_is_passed_over(dataset, tmp_path):
+    if Path("/proc/driver/nvidia-fs").exists():
+        pytest.skip("needs a machine without the GPUDirect Storage driver")
+    assert "cuFile read" not in read_with_cufile(dataset.file.filename, tmp_path, False)[0]

@@ -200,6 +200,15 @@ def test_a_wrong_destination_is_named(dataset, out, device, error, message):
         h5warp.read(dataset, 0, out=out, device=device)
 
 
+@pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
+def test_a_large_result_at_any_alignment(create, dtype):
+    values = np.tile(field((8, 64, 1024), dtype), (1, 32, 1))
+    dataset = create(values, chunks=(8, 256, 200 + 56 * (dtype != "f8")), **h5warp.Filter())
+    assert_same_bits(h5warp.read(dataset), values)
+    out = np.empty(values.size + 1, dtype)[1:].reshape(values.shape)
+    assert_same_bits(h5warp.read(dataset, out=out), values)
+
+
 def test_out_may_be_anything_with_dlpack(dataset):
     class Foreign:
         def __init__(self, array):

@@ -23,7 +23,7 @@ void encode_tiles(const Plan& plan, const Region& source, uint32_t tile, std::sp
 template <class Word>
 bool decode_tiles(const Plan& plan, WordReader stream, uint32_t tile, std::span<const UnitSpan> spans,
                   const Region& region) {
-  const auto decoder = std::make_unique<TileDecoder<Word>>(plan);
+  const auto decoder = std::make_unique<TileDecoder<Word>>(plan, region.past_cache);
   for (const UnitSpan& span : spans) {
     const Placement placement = place_tile(plan.tiling, region, tile++);
     if (!placement.touched) continue;

@@ -77,15 +77,40 @@ void load_tile(const Placement tile, const Number number, Word* values, Word* sc
   repeat_last_cell(values, cells);
 }
 
-// Overwrites `values`.
+constexpr size_t kCacheLine = 64;
+
+// Whether the box's rows are whole cache lines, which can be written without being read first.
+H5WARP_INLINE bool has_whole_lines(const Placement& tile, uint32_t size) {
+  const auto first = reinterpret_cast<uintptr_t>(tile.address(tile.begin[0], 0, 0));
+  return kCanStream && tile.strides[0] == size &&
+         (first | size_t{size} * (tile.end[0] - tile.begin[0]) | tile.strides[1] | tile.strides[2]) %
+                 kCacheLine ==
+             0;
+}
+
+// The processor cannot foresee rows that lie so far apart.
+inline void prefetch_rows(const Placement& tile, uint32_t size) {
+  if (tile.strides[0] != size) return;
+  each_row(tile, [&](const std::byte* row, size_t, size_t count) H5WARP_LAMBDA {
+    for (size_t at = 0; at < count * size; at += kCacheLine) __builtin_prefetch(row + at, 0, 2);
+    __builtin_prefetch(row + count * size - 1, 0, 2);
+  });
+}
+
+// Overwrites `values`. Only whole lines can be `streamed`.
 template <class Word>
-void store_tile(const Placement tile, const Number number, Word* values) {
+void store_tile(const Placement tile, const Number number, Word* values, bool streamed) {
   if (number.big_endian) swap_byte_order(values, tile.cells(), number.size);
   auto* parts = reinterpret_cast<std::byte*>(values);
   with_part<Word>(number.size, [&]<class Part>(Part) H5WARP_LAMBDA {
     if constexpr (sizeof(Part) < sizeof(Word)) {
       each_vector<Word>(tile.cells(), [&](size_t i) H5WARP_LAMBDA {
         store_narrowed<Part>(parts + i * sizeof(Part), load(values + i));
+      });
+    }
+    if (streamed) {
+      return each_row(tile, [&](std::byte* row, size_t cell, size_t count) H5WARP_LAMBDA {
+        stream_lines(row, parts + cell * sizeof(Part), count * sizeof(Part));
       });
     }
     each_row(tile, [&](std::byte* row, size_t cell, size_t count) H5WARP_LAMBDA {

@@ -11,7 +11,12 @@ namespace h5warp::lattice::H5WARP_ISA {
 template <class Word>
 class TileDecoder {
  public:
-  explicit TileDecoder(const Plan& plan) : plan_(plan) {}
+  TileDecoder(const Plan& plan, bool past_cache) : plan_(plan), past_cache_(past_cache) {}
+  ~TileDecoder() {
+    if (past_cache_) finish_streaming();
+  }
+  TileDecoder(const TileDecoder&) = delete;
+  TileDecoder& operator=(const TileDecoder&) = delete;
 
   // Returns false if the tile is malformed, or does not take exactly that many words.
   bool decode(const std::byte* data, uint32_t words, const Placement& tile) {
@@ -20,6 +25,9 @@ class TileDecoder {
     if (words < at) return false;
     const auto header = bit_cast<TileHeader>(load_word(data, 0));
     if (!is_valid(header, plan_)) return false;
+
+    const bool streamed = past_cache_ && has_whole_lines(tile, size);
+    if (past_cache_ && !streamed) prefetch_rows(tile, size);
 
     CellSet absent{};
     for (uint32_t i = 0; i < header.patches; ++i) {
@@ -38,7 +46,7 @@ class TileDecoder {
 
     Word* values = map_codes(header, packed_number<Word>(data + 4, 0, sizeof(Word)), tile.cells());
     for (uint32_t i = 0; i < header.patches; ++i) patches_[i].apply(values, tile.cells(), size);
-    store_tile(tile, plan_.number, values);
+    store_tile(tile, plan_.number, values, streamed);
     return true;
   }
 
@@ -74,6 +82,7 @@ class TileDecoder {
   struct Nothing {};
 
   const Plan& plan_;
+  bool past_cache_;
   Patch patches_[kMaxPatches];
   LayerReader layers_[kWide ? 2 : 1];
   std::conditional_t<kWide, Cells<Word>, Nothing> wide_values_;
