@@ -20,8 +20,6 @@ from bench.report import row, speed, table, verdict
 from bench.through_h5py import h5z_zfp, on_cores, resident, seconds, write
 from bench.workloads import MIB, Workload
 
-PIECE = MIB
-
 
 def median_seconds(work: Callable[[], object], repeats: int = 7) -> float:
     """Freeing the result is not timed. The driver goes on with that after the call, so there is a pause."""
@@ -74,17 +72,17 @@ class GpuReads:
         return duration
 
     def pread(self, begin: int, size: int, upload: bool) -> float:
-        """On every core, through pinned buffers."""
+        """On every core, through pinned buffers of whichever size is fastest."""
         import cupyx
 
         threads = len(os.sched_getaffinity(0))
-        buffers = [cupyx.empty_pinned((2, PIECE), np.uint8) for _ in range(threads)]
         target = self.out.view(np.uint8).ravel()
 
-        def read_share(file: int, thread: int) -> None:
+        def read_share(file: int, buffers: Any, thread: int) -> None:
             streams = [self.cupy.cuda.Stream(non_blocking=True) for _ in range(2 * upload)]
-            for turn, first in enumerate(range(thread * PIECE, size, threads * PIECE)):
-                buffer = buffers[thread][turn % 2, : min(PIECE, size - first)]
+            piece, end = buffers.shape[-1], size * (thread + 1) // threads
+            for turn, first in enumerate(range(size * thread // threads, end, piece)):
+                buffer = buffers[thread, turn % 2 * upload, : min(piece, end - first)]
                 if upload:
                     streams[turn % 2].synchronize()
                 os.preadv(file, [buffer], begin + first)
@@ -93,10 +91,12 @@ class GpuReads:
             for stream in streams:
                 stream.synchronize()
 
+        def in_pieces(piece: int) -> float:
+            share = partial(read_share, file.fileno(), cupyx.empty_pinned((threads, 2, piece), np.uint8))
+            return median_seconds(lambda: list(pool.map(share, range(threads))), 3)
+
         with self.path.open("rb") as file, ThreadPoolExecutor(threads) as pool:
-            return median_seconds(
-                lambda: list(pool.map(partial(read_share, file.fileno()), range(threads))), 5
-            )
+            return min(in_pieces(piece * MIB) for piece in (1, 4, 16))
 
     def first_call(self, dataset: h5py.Dataset) -> None:
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.

@@ -21,9 +21,9 @@ template <class Part>
 void copy_piece(uint32_t parts, const Piece& piece, const uint32_t* lists) {
   const Copy copy = *piece.copy;
   const auto size = static_cast<int64_t>(parts * sizeof(Part));
-  const uint32_t* list = copy.list_axis == 0 ? lists + copy.list_at : nullptr;
+  const bool listed = copy.list_axis == 0;
   const bool whole_rows =
-      list == nullptr && !copy.swaps_bytes && copy.to_strides[0] == size && copy.from_strides[0] == size;
+      !listed && !copy.swaps_bytes && copy.to_strides[0] == size && copy.from_strides[0] == size;
   for (uint32_t element = piece.begin; element < piece.end;) {
     const uint32_t first = element % copy.counts[0];
     const uint32_t end = first + std::min(copy.counts[0] - first, piece.end - element);
@@ -36,9 +36,10 @@ void copy_piece(uint32_t parts, const Piece& piece, const uint32_t* lists) {
     for (size_t byte = 0; byte < parts * sizeof(Part); byte += sizeof(Part)) {
       for (uint32_t i = first; i < end; ++i) {
         Part part{};
-        std::memcpy(&part,
-                    copy.from + row.from + (list != nullptr ? list[i] : i) * copy.from_strides[0] + byte,
-                    sizeof part);
+        std::memcpy(
+            &part,
+            copy.from + row.from + (listed ? lists[copy.list_at + i] : i) * copy.from_strides[0] + byte,
+            sizeof part);
         if (copy.swaps_bytes) part = with_bytes_swapped(part);
         std::memcpy(copy.to + row.to + i * copy.to_strides[0] + byte, &part, sizeof part);
       }

@@ -27,7 +27,7 @@ class StreamMark {
   void make_stream_wait(CUstream_st* stream) const;
 
  private:
-  int device_;
+  [[maybe_unused]] int device_;  // Not without CUDA.
   std::shared_ptr<void> event_;
 };
 

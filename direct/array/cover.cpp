@@ -126,7 +126,7 @@ void Cover::describe(uint64_t ordinal, ChunkBoxes& out) const {
 
     const size_t boxes = out.boxes.size();
     for (const Segment& segment : segments.subspan(1)) {
-      for (size_t i = 0; i < boxes; ++i) narrow(out.boxes.emplace_back(Box(out.boxes[i])), number, segment);
+      for (size_t i = 0; i < boxes; ++i) narrow(out.boxes.emplace_back(out.boxes[i]), number, segment);
     }
     for (size_t i = 0; i < boxes; ++i) narrow(out.boxes[i], number, segments.front());
   }

@@ -66,9 +66,13 @@ StoredChunk FileSource::load(StoredChunk chunk, const ChunkBoxes* wanted, std::b
       chunk.size >= tuning::kLeastPartlyReadBytes) {
     uint64_t elements = 0;
     for (const Box& box : wanted->boxes) elements += element_count(box.region);
-    chunk.verified = 2 * elements * layout().spec.element_size <= raw_bytes(layout().spec);
+    if (2 * elements * layout().spec.element_size <= raw_bytes(layout().spec)) {
+      load_part(chunk, *wanted, to, threads);
+      chunk.verified = true;
+      return chunk;
+    }
   }
-  chunk.verified ? load_part(chunk, *wanted, to, threads) : read(chunk, 0, chunk.size, to, threads);
+  read(chunk, 0, chunk.size, to, threads);
   return chunk;
 }
 

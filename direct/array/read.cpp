@@ -119,8 +119,9 @@ void check_strides(const Destination& destination, size_t count) {
                 std::to_string(count));
 }
 
-void check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corners,
-                 std::span<const uint64_t> shape) {
+// Returns their number.
+uint64_t check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corners,
+                     std::span<const uint64_t> shape) {
   const size_t rank = layout.rank();
   if (rank == 0 || shape.size() != rank || corners.size() % rank != 0)
     throw Error("boxes need a corner and a length along each of the array's " + std::to_string(rank) +
@@ -131,6 +132,7 @@ void check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corners,
     throw Error("box " + std::to_string(i / rank) + " goes beyond the array's length of " +
                 std::to_string(length) + " along axis " + std::to_string(i % rank));
   }
+  return corners.size() / rank;
 }
 
 }  // namespace
@@ -159,11 +161,10 @@ void gather_boxes(const ChunkSource& source, std::span<const uint64_t> corners,
                   const Interrupt& interrupt) {
   const ArrayLayout& layout = source.layout();
   const size_t rank = layout.rank();
-  check_boxes(layout, corners, shape);
+  const uint64_t boxes = check_boxes(layout, corners, shape);
   check_strides(destination, rank + 1);
   Selection at_origin(rank);
   for (size_t axis = 0; axis < rank; ++axis) at_origin[axis].count = shape[axis];
-  const uint64_t boxes = corners.size() / rank;
   const uint64_t bytes = boxes * element_count(at_origin) * layout.spec.element_size;
   if (bytes == 0) return;
   Reading(source, destination, interrupt).run(boxes, bytes, false, [&] {

@@ -80,12 +80,12 @@ class GpuLane final : public Lane {
 
   void make_room(const Needs& needs) override {
     const size_t landed = options_.to_pageable_memory ? needs.selected : 0;
-    const auto fits = [](const Arena& arena, size_t bytes) {
-      return arena.used == 0 || arena.has_room(bytes);
+    const auto is_full = [](const Arena& arena, size_t bytes) {
+      return arena.used != 0 && !arena.has_room(bytes);
     };
     if (filling_ &&
-        !(fits(filling_->staged_on_host, needs.staged) && fits(filling_->scratch, needs.scratch) &&
-          fits(filling_->landing, landed) && slice().size() < most_requests_)) {
+        (is_full(filling_->staged_on_host, needs.staged) || is_full(filling_->scratch, needs.scratch) ||
+         is_full(filling_->landing, landed) || slice().size() >= most_requests_)) {
       launch();
     }
     if (!filling_) filling_ = std::make_unique<Flight>(scope_, options_.stream);

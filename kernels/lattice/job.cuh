@@ -61,7 +61,6 @@ struct Job {
   TileHeader header;
   Mapping mapping;
   bool wide;
-  bool plain;  // One layer, no patches, and the host's byte order.
   bool wanted;
 };
 
@@ -152,8 +151,8 @@ __device__ __forceinline__ void prepare_job(const lattice::Plan& plan, const Bat
       !open_tile(plan, unit.payload.data + unit.begin / 8, (unit.end - unit.begin) / 32, job)) {
     return report(batch, request, Fault::payload);
   }
-  job.plain = job.patch_count == 0 && !job.wide && !plan.number.big_endian;
-  job.walk = job.plain ? plan_walk<Part>(tile, job.stream.orders[2]) : Walk{};
+  const bool plain = job.patch_count == 0 && !job.wide && !plan.number.big_endian;
+  job.walk = plain ? plan_walk<Part>(tile, job.stream.orders[2]) : Walk{};
   job.wanted = true;
 }
 

@@ -23,11 +23,10 @@ __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[C
       std::conditional_t<kBytes == 8, uint2, std::conditional_t<kBytes == 4, uint32_t, Part>>>;
   Stored stored;
   __builtin_memcpy(&stored, parts, kBytes);
-  // A lone part may share its sector with other tiles', so it should stay in the cache until those arrive.
-  Count == 1 ? __stwb(reinterpret_cast<Stored*>(to), stored) : __stcs(reinterpret_cast<Stored*>(to), stored);
+  __stcs(reinterpret_cast<Stored*>(to), stored);
 }
 
-// For a tile that has a walk. value_of is as below.
+// For a tile that has a walk. value_of(sum) gives a cell's part.
 template <class Part, class Order, class ValueOf>
 __device__ __forceinline__ void store_whole(Cube& cube, const Job& job, Order order, ValueOf value_of) {
   constexpr int kCount = kVectorCells<Part>;
@@ -46,7 +45,7 @@ __device__ __forceinline__ void store_whole(Cube& cube, const Job& job, Order or
     for (;; to += walk.bytes) {
       Part parts[kCount];
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) parts[i] = value_of(0, i, sums.at[i]);
+      for (int i = 0; i < kCount; ++i) parts[i] = value_of(sums.at[i]);
       store_parts(bit_cast<std::byte*>(to), parts);
       at = at + walk.cells;
       if (at.byte >= end) break;
@@ -99,16 +98,12 @@ __device__ __forceinline__ void store_values(const lattice::Plan& plan, const Jo
     const auto narrow_code = [&](uint32_t sum) {
       return base + static_cast<Word>(static_cast<int32_t>(sum));
     };
-    const auto plain_value = [&](uint32_t, int, uint32_t sum) {
-      return static_cast<Part>(map(narrow_code(sum)));
-    };
+    const auto plain_value = [&](uint32_t sum) { return static_cast<Part>(map(narrow_code(sum))); };
     if (job.walk.cells != 0) {
       if (job.walk.order == 0) return store_whole<Part>(cubes[0], job, FixedOrder<0>{}, plain_value);
       if (job.walk.order == 1) return store_whole<Part>(cubes[0], job, FixedOrder<1>{}, plain_value);
       return store_whole<Part>(cubes[0], job, FixedOrder<2>{}, plain_value);
     }
-    if (job.plain && !job.tile.aligned)
-      return store_box<Part, 1>(cubes[0], job.tile, stream.orders[2], plain_value);
     const bool wide = sizeof(Word) == 8 && job.wide;
     const bool big_endian = plan.number.big_endian;
     const bool patched = job.patch_count != 0;

@@ -82,10 +82,11 @@ constexpr size_t kCacheLine = 64;
 // Whether the box's rows are whole cache lines, which can be written without being read first.
 H5WARP_INLINE bool has_whole_lines(const Placement& tile, uint32_t size) {
   const auto first = reinterpret_cast<uintptr_t>(tile.address(tile.begin[0], 0, 0));
-  return kCanStream && tile.strides[0] == size &&
-         (first | size_t{size} * (tile.end[0] - tile.begin[0]) | tile.strides[1] | tile.strides[2]) %
-                 kCacheLine ==
-             0;
+  const bool whole = tile.strides[0] == size && (first | size_t{size} * (tile.end[0] - tile.begin[0]) |
+                                                 tile.strides[1] | tile.strides[2]) %
+                                                        kCacheLine ==
+                                                    0;
+  return whole && kCanStream;
 }
 
 // The processor cannot foresee rows that lie so far apart.
