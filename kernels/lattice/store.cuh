@@ -87,7 +87,32 @@ __device__ __forceinline__ void store_box(Cube& cube, const Geometry& shared_til
   }
 }
 
-// The last layer is yet to be summed along z. Every absent cell gets the first patch's first value.
+template <class Word>
+__device__ __forceinline__ Word narrow_code(Word base, uint32_t sum) {
+  return base + static_cast<Word>(static_cast<int32_t>(sum));
+}
+
+// Every absent cell gets the first patch's first value.
+template <class Part, class Map>
+__device__ __forceinline__ void store_any(const lattice::Plan& plan, const Job& job, const Stream& stream,
+                                          Cube* cubes, const Patches& patches, Map map) {
+  using Word = WordOf<Part>;
+  const auto base = static_cast<Word>(job.base);
+  const bool wide = sizeof(Word) == 8 && job.wide;
+  const bool big_endian = plan.number.big_endian;
+  const bool patched = job.patch_count != 0;
+  const Word masked = patched ? packed_number<Word>(job.patches[0] + 4, 0, sizeof(Part)) : 0;
+  const auto value_of = [&](uint32_t first, int i, uint32_t sum) {
+    const Word code = wide ? join_layers<uint64_t>((cubes[0].first() + first + i).cells<1>().at[0], sum, base)
+                           : narrow_code(base, sum);
+    const uint32_t absent = patched ? patches.absent[first / 32] : 0;
+    return in_byte_order<Part>(absent >> first % 32 >> i & 1 ? masked : map(code), big_endian);
+  };
+  job.tile.aligned ? store_box<Part, kVectorCells<Part>>(cubes[wide], job.tile, stream.orders[2], value_of)
+                   : store_box<Part, 1>(cubes[wide], job.tile, stream.orders[2], value_of);
+}
+
+// The last layer is yet to be summed along z.
 template <class Part>
 __device__ __forceinline__ void store_values(const lattice::Plan& plan, const Job& job, const Stream& stream,
                                              Cube* cubes, const Patches& patches) {
@@ -95,29 +120,13 @@ __device__ __forceinline__ void store_values(const lattice::Plan& plan, const Jo
   const auto base = static_cast<Word>(job.base);
   const Mapper<OneLane<Word>> mapper(plan, sizeof(Part), job.shift);
   with_mapping(mapper, job.mapping, sizeof(Part) > 1 && plan.number.floating, [&](auto map) {
-    const auto narrow_code = [&](uint32_t sum) {
-      return base + static_cast<Word>(static_cast<int32_t>(sum));
-    };
-    const auto plain_value = [&](uint32_t sum) { return static_cast<Part>(map(narrow_code(sum))); };
+    const auto plain_value = [&](uint32_t sum) { return static_cast<Part>(map(narrow_code(base, sum))); };
     if (job.walk.cells != 0) {
       if (job.walk.order == 0) return store_whole<Part>(cubes[0], job, FixedOrder<0>{}, plain_value);
       if (job.walk.order == 1) return store_whole<Part>(cubes[0], job, FixedOrder<1>{}, plain_value);
       return store_whole<Part>(cubes[0], job, FixedOrder<2>{}, plain_value);
     }
-    const bool wide = sizeof(Word) == 8 && job.wide;
-    const bool big_endian = plan.number.big_endian;
-    const bool patched = job.patch_count != 0;
-    const Word masked = patched ? packed_number<Word>(job.patches[0] + 4, 0, sizeof(Part)) : 0;
-    const auto value_of = [&](uint32_t first, int i, uint32_t sum) {
-      Word code = narrow_code(sum);
-      if constexpr (sizeof(Word) == 8) {
-        if (wide) code = join_layers<Word>((cubes[0].first() + first + i).cells<1>().at[0], sum, base);
-      }
-      const uint32_t absent = patched ? patches.absent[first / 32] : 0;
-      return in_byte_order<Part>(absent >> first % 32 >> i & 1 ? masked : map(code), big_endian);
-    };
-    job.tile.aligned ? store_box<Part, kVectorCells<Part>>(cubes[wide], job.tile, stream.orders[2], value_of)
-                     : store_box<Part, 1>(cubes[wide], job.tile, stream.orders[2], value_of);
+    store_any<Part>(plan, job, stream, cubes, patches, map);
   });
 }
 

@@ -137,6 +137,7 @@ def test_ctrl_c_ends_a_long_read(path, device):
         array = h5warp.Dataset(h5py.File(sys.argv[1])["data"], device=sys.argv[2])
         array[0]
         corners = numpy.zeros((2_000_000, 3), int)  # An hour's work.
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             array.gather(corners, (64, 1, 1))
