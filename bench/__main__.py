@@ -9,12 +9,12 @@ from pathlib import Path
 
 import h5py
 
-from bench import codec, direct_reads, sizes, through_h5py
+from bench import codec, direct_reads, direct_writes, sizes, through_h5py
 from bench.native import Native
 from bench.workloads import CODECS
 
-GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds", "gpu-reads")
-SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "scaling")
+GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds", "gpu-reads", "gpu-writes")
+SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "cpu-writes", "scaling")
 
 
 def processor_name() -> str:
@@ -54,18 +54,20 @@ def main() -> None:
             "size": lambda name: {"lattice": sizes.lattice, "zfp": sizes.zfp}[name](data, path),
             "memory": lambda name: through_h5py.memory(data, path, name),
         }
-        reads: dict[str, Callable[[Path, Path], None]] = {
+        direct: dict[str, Callable[[Path, Path], None]] = {
             "gpu-reads": direct_reads.on_gpu,
             "cpu-reads": direct_reads.on_cpu,
+            "gpu-writes": direct_writes.on_gpu,
+            "cpu-writes": direct_writes.on_cpu,
             "scaling": direct_reads.scaling,
         }
         for section in arguments.only:
             if section in GPU_SECTIONS and not gpu:
                 print(f"\nSkipped {section}: it needs a GPU and a build with CUDA.")
-            elif section == "gpu-reads" and not importlib.util.find_spec("cupy"):
+            elif section.startswith("gpu-") and not importlib.util.find_spec("cupy"):
                 print(f"\nSkipped {section}: it needs CuPy.")
-            elif section in reads:
-                reads[section](data, path)
+            elif section in direct:
+                direct[section](data, path)
             else:
                 for name in arguments.codec:
                     sections[section](name)

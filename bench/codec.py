@@ -15,6 +15,8 @@ from bench.workloads import CODECS, MIB, Words, Workload
 WORKLOADS = (workloads.volume, workloads.maps, workloads.doubles, workloads.awkward)
 GPU_TARGETS = {"lattice": (1900, 1500, 1900, 800), "zfp": (1000, 600, 800, 400)}
 LOSSLESS_TARGET = 800
+ENCODE_TARGETS = {"lattice": 900, "zfp": 400}  # On Volume.
+OTHER_ENCODE_TARGET = 100
 BITCOMP_TARGET = 1.7
 OTHER_MODES_TARGETS = {"lattice": 400, "zfp": 200}
 ONE_CORE_TARGETS = {"lattice": (15, 5), "zfp": (5, 3)}
@@ -27,9 +29,11 @@ def gpu_workloads(native: Native, data: Path, codec: str, size: int = 1024 * MIB
         result = native.time_gpu(workload, words, decoded)
         workload.check(decoded)
         cells = []
+        encode_target = ENCODE_TARGETS[codec] if name == "Volume" else OTHER_ENCODE_TARGET
         for seconds, least in (
             (result.decode_seconds, target),
             (result.verified_seconds, round(VERIFIED_SHARE * target)),
+            (result.encode_seconds, encode_target),
         ):
             cells += [speed(decoded.nbytes, seconds), verdict(least, decoded.nbytes / seconds >= least * 1e9)]
         row(
@@ -41,8 +45,9 @@ def gpu_workloads(native: Native, data: Path, codec: str, size: int = 1024 * MIB
         return float(result.decode_seconds)
 
     table(
-        f"GPU decode of {size // MIB} MiB with {codec}, device to device (GB/s)",
+        f"GPU coding of {size // MIB} MiB with {codec}, device to device (GB/s)",
         *("workload", "bits a value", "fill limit", "decode", "target", "with checksums", "target"),
+        *("encode", "target"),
     )
     for make, target in zip(WORKLOADS, GPU_TARGETS[codec], strict=True):
         workload = make(data, size)
@@ -56,7 +61,7 @@ def against_bitcomp(native: Native, workload: Workload, our_seconds: float) -> N
     decoded = np.empty_like(workload.values)
     result = native.time_bitcomp(workload, decoded)
     if result is None:
-        row("Volume, nvCOMP Bitcomp", "skipped: the build did not find nvCOMP", *[""] * 5)
+        row("Volume, nvCOMP Bitcomp", "skipped: the build did not find nvCOMP", *[""] * 7)
         return
     workload.check(decoded)
     times = result.decode_seconds / our_seconds
@@ -65,7 +70,7 @@ def against_bitcomp(native: Native, workload: Workload, our_seconds: float) -> N
         f"{8 * result.stored_bytes / decoded.size:.2f}",
         *(speed(decoded.nbytes, seconds) for seconds in (result.fill_seconds, result.decode_seconds)),
         verdict(f"ours is {times:.2f} times that; {BITCOMP_TARGET}", times >= BITCOMP_TARGET),
-        *("", ""),
+        *("", "", speed(decoded.nbytes, result.encode_seconds), ""),
     )
 
 
@@ -74,15 +79,21 @@ def mode_cell(native: Native, workload: Workload, words: Words | None, codec: st
         return ""
     decoded = np.empty_like(workload.values)
     result = native.time_gpu(workload, words, decoded)
-    cell = f"{speed(decoded.nbytes, result.decode_seconds)} ({8 * result.stored_bytes / decoded.size:.0f})"
-    return verdict(cell, decoded.nbytes / result.decode_seconds >= OTHER_MODES_TARGETS[codec] * 1e9)
+    decode, encode = (
+        verdict(speed(decoded.nbytes, seconds), decoded.nbytes / seconds >= target * 1e9)
+        for seconds, target in (
+            (result.decode_seconds, OTHER_MODES_TARGETS[codec]),
+            (result.encode_seconds, OTHER_ENCODE_TARGET),
+        )
+    )
+    return f"{decode} / {encode} ({8 * result.stored_bytes / decoded.size:.0f})"
 
 
 def gpu_lattice_modes(native: Native, data: Path, cells: int = 64 * MIB) -> None:
     cube = workloads.volume(data, 4 * cells)
     table(
-        f"GPU decode of {cells // MIB} Mi values with the lattice: GB/s (bits a value); "
-        f"target {OTHER_MODES_TARGETS['lattice']}",
+        f"GPU decode / encode of {cells // MIB} Mi values with the lattice: GB/s (bits a value); "
+        f"targets {OTHER_MODES_TARGETS['lattice']} / {OTHER_ENCODE_TARGET}",
         *("type", *workloads.lattice_modes(cube)),
     )
     ranks = {f"float32, rank {rank}": workloads.with_rank(cube, rank) for rank in (1, 2, 4)}
@@ -99,7 +110,8 @@ def gpu_lattice_modes(native: Native, data: Path, cells: int = 64 * MIB) -> None
 def gpu_zfp_modes(native: Native, data: Path, size: int = 256 * MIB) -> None:
     names = workloads.zfp_modes(workloads.volume(data, 2 * MIB), 3)
     table(
-        f"GPU decode of {size // MIB} MiB with zfp: GB/s (bits a value); target {OTHER_MODES_TARGETS['zfp']}",
+        f"GPU decode / encode of {size // MIB} MiB with zfp: GB/s (bits a value); "
+        f"targets {OTHER_MODES_TARGETS['zfp']} / {OTHER_ENCODE_TARGET}",
         *("type", "rank", *names),
     )
     for make in (workloads.volume, workloads.doubles):

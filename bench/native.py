@@ -21,7 +21,10 @@ class CpuSeconds(c.Structure):
 
 class GpuResult(c.Structure):
     _fields_ = (
-        *((name, c.c_double) for name in ("fill_seconds", "decode_seconds", "verified_seconds")),
+        *(
+            (name, c.c_double)
+            for name in ("fill_seconds", "decode_seconds", "verified_seconds", "encode_seconds")
+        ),
         ("stored_bytes", c.c_uint64),
     )
 
@@ -56,7 +59,7 @@ class Native:
         return seconds
 
     def time_gpu(self, workload: Workload, words: Words, decoded: Array) -> GpuResult:
-        """Fails unless the GPU's values equal the CPU's, which it leaves in `decoded`."""
+        """Fails unless the GPU's bytes and values equal the CPU's, which it leaves in `decoded`."""
         result = GpuResult()
         self._call("time_gpu", make_job(workload, words, decoded), result)
         return result

@@ -1,11 +1,13 @@
-// The part of the C interface that knows HDF5.
+// The part of the C interface that deals in datasets and resident arrays.
 #include "capi/status.hpp"
+#include "direct/array/compress.hpp"
 #include "direct/array/read.hpp"
 #include "direct/array/resident.hpp"
 #include "filter/callbacks.hpp"
 #include "hdf5/dataset.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/id.hpp"
+#include "hdf5/write.hpp"
 
 using namespace h5warp;
 using capi::guarded;
@@ -31,7 +33,7 @@ struct h5warp_array {  // NOLINT(readability-identifier-naming)
   std::unique_ptr<Dataset> dataset;
   std::shared_ptr<const ChunkSource> source;  // Null if the dataset may change.
   size_t rank = 0;
-  bool big_endian = false;  // Of the memory type.
+  ElementType type;  // In memory.
 };
 
 namespace {
@@ -42,19 +44,47 @@ const hdf5::Library& registered_library(const void* caller) {
   return library;
 }
 
-Destination destination_of(const h5warp_array& array, const ChunkSource& source, const h5warp_buffer& buffer,
-                           const Coordinates& shape) {
-  const ChunkSpec& spec = source.layout().spec;
+StridedArray strided(const h5warp_buffer& buffer, const Coordinates& shape, uint32_t element_size) {
   return {.data = static_cast<std::byte*>(buffer.data),
           .strides = buffer.strides != nullptr ? std::vector(buffer.strides, buffer.strides + shape.size())
-                                               : packed_strides(shape, spec.element_size),
+                                               : packed_strides(shape, element_size),
           .device = capi::device_or_host(buffer.device),
-          .stream = static_cast<CUstream_st*>(buffer.stream),
-          .swaps_bytes = array.big_endian != (spec.big_endian != 0)};
+          .stream = static_cast<CUstream_st*>(buffer.stream)};
+}
+
+StridedArray destination_of(const h5warp_array& array, const ChunkSource& source, const h5warp_buffer& buffer,
+                            const Coordinates& shape) {
+  StridedArray destination = strided(buffer, shape, array.type.size);
+  destination.swaps_bytes = array.type.big_endian != source.layout().spec.type().big_endian;
+  return destination;
 }
 
 Coordinates coordinates(const uint64_t* values, size_t count, const char* name) {
   return count == 0 ? Coordinates{} : Coordinates(&required(values, name), values + count);
+}
+
+Selection hyperslab(const uint64_t* start, const uint64_t* step, const Coordinates& shape) {
+  Selection selection = select_all(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (start != nullptr) selection[axis].start = start[axis];
+    if (step != nullptr) selection[axis].step = step[axis];
+  }
+  return selection;
+}
+
+const h5warp_array::Dataset& dataset_of(const h5warp_array* array) {
+  if (!required(array, "array").dataset) throw Error("a resident array cannot be written to");
+  return *array->dataset;
+}
+
+ArrayLayout layout_of(const h5warp_format* format, const uint64_t* dims) {
+  ArrayLayout layout = capi::layout_of(format);
+  layout.dims = coordinates(dims, layout.rank(), "dims");
+  return layout;
+}
+
+std::optional<std::span<std::byte>> given(void* data, size_t size) {
+  return data != nullptr ? std::optional(std::span(static_cast<std::byte*>(data), size)) : std::nullopt;
 }
 
 }  // namespace
@@ -78,7 +108,7 @@ h5warp_status h5warp_open(int64_t dataset, int64_t memory_type, h5warp_array** a
     const hdf5::Library& library = registered_library(caller);
     auto opened = std::make_unique<h5warp_array>();
     opened->dataset = std::make_unique<h5warp_array::Dataset>(library, dataset, memory_type);
-    opened->big_endian = hdf5::element_type_of(library, memory_type).big_endian;
+    opened->type = hdf5::element_type_of(library, memory_type);
     const auto source = opened->current();
     opened->rank = source->layout().rank();
     if (hdf5::is_unchanging(library, dataset)) opened->source = source;
@@ -90,10 +120,8 @@ h5warp_status h5warp_load(const h5warp_array* array, int device, h5warp_array** 
   return guarded([&] {
     required(resident, "resident") = nullptr;
     std::shared_ptr source = load_resident(*required(array, "array").current(), capi::device_or_host(device));
-    *resident = new h5warp_array{.dataset = nullptr,
-                                 .source = std::move(source),
-                                 .rank = array->rank,
-                                 .big_endian = array->big_endian};
+    *resident = new h5warp_array{
+        .dataset = nullptr, .source = std::move(source), .rank = array->rank, .type = array->type};
   });
 }
 
@@ -103,12 +131,7 @@ h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, cons
                           const uint64_t* count, h5warp_buffer to) {
   return guarded([&] {
     const Coordinates shape = coordinates(count, required(array, "array").rank, "count");
-    Selection selection(shape.size());
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      selection[axis].count = shape[axis];
-      if (start != nullptr) selection[axis].start = start[axis];
-      if (step != nullptr) selection[axis].step = step[axis];
-    }
+    const Selection selection = hyperslab(start, step, shape);
     const auto source = array->current(&selection);
     read_array(*source, selection, destination_of(*array, *source, to, shape));
   });
@@ -123,5 +146,56 @@ h5warp_status h5warp_gather(const h5warp_array* array, size_t boxes, const uint6
     const auto source = array->current();
     gather_boxes(*source, coordinates(corners, boxes * rank, "corners"), {shape, rank},
                  destination_of(*array, *source, to, stacked));
+  });
+}
+
+h5warp_status h5warp_write(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
+                           const uint64_t* count, h5warp_buffer from) {
+  return guarded([&] {
+    const h5warp_array::Dataset& dataset = dataset_of(array);
+    const Coordinates shape = coordinates(count, array->rank, "count");
+    write_dataset(dataset.library, dataset.id, dataset.type, hyperslab(start, step, shape),
+                  strided(from, shape, array->type.size));
+  });
+}
+
+h5warp_status h5warp_store(const h5warp_array* array, const uint64_t* start, const h5warp_array* resident) {
+  return guarded([&] {
+    const h5warp_array::Dataset& dataset = dataset_of(array);
+    if (required(resident, "resident").dataset)
+      throw Error("only a resident array can be stored; load it first");
+    const Coordinates corner =
+        start != nullptr ? Coordinates(start, start + array->rank) : Coordinates(array->rank);
+    store_resident(dataset.library, dataset.id, corner, *resident->source);
+  });
+}
+
+h5warp_status h5warp_budget_sizes(const h5warp_format* format, const uint64_t* dims, size_t* any,
+                                  size_t* ordinary, size_t* scratch) {
+  return guarded([&] {
+    const BudgetSizes sizes = budget_sizes(layout_of(format, dims));
+    if (any != nullptr) *any = sizes.any;
+    if (ordinary != nullptr) *ordinary = sizes.unpatched;
+    if (scratch != nullptr) *scratch = sizes.scratch;
+  });
+}
+
+h5warp_status h5warp_compress(const h5warp_format* format, const uint64_t* dims, h5warp_buffer values,
+                              h5warp_budget* budget, h5warp_array** resident) {
+  return guarded([&] {
+    required(resident, "resident") = nullptr;
+    const ArrayLayout layout = layout_of(format, dims);
+    h5warp_budget none{};
+    h5warp_budget& memory = budget != nullptr ? *budget : none;
+    try {
+      std::shared_ptr source = compress(
+          layout, strided(values, layout.dims, layout.spec.element_size),
+          {.out = given(memory.out, memory.out_size), .scratch = given(memory.scratch, memory.scratch_size)});
+      *resident = new h5warp_array{
+          .dataset = nullptr, .source = std::move(source), .rank = layout.rank(), .type = layout.spec.type()};
+    } catch (const TooSmall& error) {
+      memory.needed = error.needed();
+      throw;
+    }
   });
 }

@@ -1,6 +1,4 @@
-// The part of the C interface that needs no HDF5.
-#include <cstring>
-
+// The part of the C interface that deals in chunks.
 #include "capi/status.hpp"
 #include "codec/size_bounds.hpp"
 #include "direct/array/cover.hpp"
@@ -13,40 +11,10 @@
 
 using namespace h5warp;
 using capi::guarded;
+using capi::layout_of;
 using capi::required;
 
 namespace {
-
-ElementType element_type(h5warp_type type) {
-  const auto number = static_cast<uint32_t>(type);
-  if (number <= H5WARP_UINT64)
-    return {.kind = number < H5WARP_UINT8 ? Kind::signed_integer : Kind::unsigned_integer,
-            .size = 1U << number % 4};
-  switch (type) {
-    case H5WARP_FLOAT16: return {.kind = Kind::ieee_float, .size = 2};
-    case H5WARP_BFLOAT16: return {.kind = Kind::bfloat16, .size = 2};
-    case H5WARP_FLOAT32: return {.kind = Kind::ieee_float, .size = 4};
-    case H5WARP_FLOAT64: return {.kind = Kind::ieee_float, .size = 8};
-    case H5WARP_COMPLEX64: return {.kind = Kind::ieee_float, .size = 8, .parts = 2};
-    case H5WARP_COMPLEX128: return {.kind = Kind::ieee_float, .size = 16, .parts = 2};
-    default: throw Error("unknown type " + std::to_string(number));
-  }
-}
-
-// An array of one chunk.
-ArrayLayout layout_of(const h5warp_format* given) {
-  const h5warp_format& format = required(given, "format");
-  const ElementType type = element_type(format.type);
-  const Coordinates shape(&required(format.shape, "the format's shape"), format.shape + format.rank);
-  std::array<uint64_t, 2> fill{};
-  for (size_t part = 0; part < type.parts && format.fill != nullptr; ++part)
-    std::memcpy(&fill[part], static_cast<const std::byte*>(format.fill) + part * type.part_size(),
-                type.part_size());
-  return {.dims = shape,
-          .chunk_dims = shape,
-          .spec = make_spec(capi::parse(format.settings), type, fold_shape(shape), fill[0], fill[1]),
-          .fill = {}};
-}
 
 struct Batch {
   std::vector<DecodeRequest> requests;
@@ -118,8 +86,9 @@ h5warp_status h5warp_encode(const h5warp_format* format, size_t count, const voi
                  [&, from = &required(values, "values"), to = &required(chunks, "chunks")](size_t i) {
                    if (from[i] == nullptr || (to[i] == nullptr && sizes[i] != 0))
                      refuse_request(i, "a pointer is null");
-                   const EncodedChunk chunk(spec, {static_cast<const std::byte*>(from[i]), raw_bytes(spec)},
-                                            {.threads = apart ? 1 : all.threads, .isa = all.isa});
+                   const EncodedChunk chunk(
+                       spec, std::span(static_cast<const std::byte*>(from[i]), raw_bytes(spec)),
+                       {.threads = apart ? 1 : all.threads, .isa = all.isa});
                    if (chunk.size() <= std::exchange(sizes[i], chunk.size()))
                      chunk.write(static_cast<std::byte*>(to[i]));
                  });

@@ -24,6 +24,7 @@ typedef enum h5warp_status {
   H5WARP_IO_FAILED = 3,     /* HDF5 or the system failed. */
   H5WARP_GPU_FAILED = 4,    /* No GPU works, or its memory is exhausted. */
   H5WARP_OUT_OF_MEMORY = 5, /* The host's. */
+  H5WARP_TOO_SMALL = 6,     /* A buffer of the caller's budget. */
 } h5warp_status;
 
 /* The cause of this thread's last failure. It lasts until the next. */
@@ -86,6 +87,15 @@ h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, cons
 h5warp_status h5warp_gather(const h5warp_array* array, size_t boxes, const uint64_t* corners,
                             const uint64_t* shape, h5warp_buffer to);
 
+/* Writes the same kind of hyperslab to a dataset whose file is open for writing, encoding where the values are. It
+ * waits for the buffer's stream, and returns when HDF5 has the chunks. After a failure some are new and some old. */
+h5warp_status h5warp_write(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
+                           const uint64_t* count, h5warp_buffer from);
+
+/* Copies a resident array's chunks to a dataset of the same type, chunk shape, settings and fill value, without
+ * encoding them again. From `start` on, which may be NULL for zeros, they must be whole chunks of the dataset. */
+h5warp_status h5warp_store(const h5warp_array* array, const uint64_t* start, const h5warp_array* resident);
+
 /* Chunks, with no HDF5 at all. Their bytes are those that the filter stores. */
 
 typedef enum h5warp_type {
@@ -135,6 +145,26 @@ typedef struct h5warp_request {
  * It returns when they are decoded and verified. */
 h5warp_status h5warp_decode(const h5warp_format* format, size_t count, const h5warp_request* requests,
                             int chunk_device, int data_device, void* stream);
+
+/* The caller's memory for h5warp_compress, where the values are and aligned to 16 bytes. What is NULL is allocated.
+ * With both, nothing is allocated on a device. The host needs no scratch, but allocates its own. */
+typedef struct h5warp_budget {
+  void* out; /* It must outlast the array. */
+  size_t out_size;
+  void* scratch;
+  size_t scratch_size;
+  size_t needed; /* After H5WARP_TOO_SMALL: the size for the buffer that the message names. */
+} h5warp_budget;
+
+/* The sizes for an array of `dims` in chunks of the format: of `out` as h5warp_max_size has them, and of a device's
+ * scratch. Less scratch is slower. Any pointer may be NULL. */
+h5warp_status h5warp_budget_sizes(const h5warp_format* format, const uint64_t* dims, size_t* any, size_t* ordinary,
+                                  size_t* scratch);
+
+/* Makes a resident array where the values are. It follows the work on their stream, and returns when they are encoded.
+ * `budget` may be NULL. */
+h5warp_status h5warp_compress(const h5warp_format* format, const uint64_t* dims, h5warp_buffer values,
+                              h5warp_budget* budget, h5warp_array** resident);
 
 /* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <new>
 
+#include "direct/array/compress.hpp"
 #include "direct/gpu_decode.hpp"
 #include "hdf5/id.hpp"
 
@@ -24,6 +25,8 @@ h5warp_status status_of_exception() noexcept {
     throw;
   } catch (const DamagedChunk& error) {
     return note(H5WARP_DAMAGED, error.what());
+  } catch (const TooSmall& error) {
+    return note(H5WARP_TOO_SMALL, error.what());
   } catch (const GpuError& error) {
     return note(H5WARP_GPU_FAILED, error.what());
   } catch (const hdf5::LibraryError& error) {

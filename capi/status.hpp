@@ -3,7 +3,7 @@
 
 #include "capi/h5warp.h"
 #include "codec/error.hpp"
-#include "codec/settings.hpp"
+#include "direct/array/layout.hpp"
 
 namespace h5warp::capi {
 
@@ -33,5 +33,8 @@ inline std::optional<int> device_or_host(int device) {
 
 // Throws if they are bad.
 Settings parse(const h5warp_settings& settings);
+
+// An array of one chunk.
+ArrayLayout layout_of(const h5warp_format* given);
 
 }  // namespace h5warp::capi

@@ -16,7 +16,8 @@ struct Copy {
   Shape counts;
   int32_t list_axis;  // Along it, the source's positions are those in the batch's lists from `list_at` on.
   uint32_t list_at;
-  uint32_t swaps_bytes;  // Of each part.
+  bool swaps_bytes;       // Of each part.
+  bool scatters = false;  // Whether the list's positions are the destination's instead.
 
   struct Offsets {
     int64_t to;
@@ -35,12 +36,34 @@ struct Copy {
       if (counts[axis] == 1) continue;
       const uint32_t position = element % counts[axis];
       element /= counts[axis];
-      offsets.to += position * to_strides[axis];
-      offsets.from += (axis == list_axis ? lists[list_at + position] : position) * from_strides[axis];
+      const uint32_t listed = axis == list_axis ? lists[list_at + position] : position;
+      offsets.to += (scatters ? listed : position) * to_strides[axis];
+      offsets.from += (scatters ? position : listed) * from_strides[axis];
     }
     return offsets;
   }
+
+  // The source must be writable.
+  [[nodiscard]] Copy reversed() const {
+    Copy copy = *this;
+    copy.to = const_cast<std::byte*>(std::exchange(copy.from, to));
+    std::swap(copy.to_strides, copy.from_strides);
+    copy.scatters = !scatters;
+    return copy;
+  }
 };
+
+// Of two regions with the same box, which starts at the chunk's corner.
+H5WARP_INLINE Copy copy_between(const Region& to, const Region& from) {
+  return {.to = to.data,
+          .from = from.data,
+          .to_strides = to.strides,
+          .from_strides = from.strides,
+          .counts = to.end,
+          .list_axis = Copy::kNoList,
+          .list_at = 0,
+          .swaps_bytes = false};
+}
 
 template <class Part>
 H5WARP_INLINE Part with_bytes_swapped(Part part) {

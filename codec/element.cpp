@@ -60,4 +60,11 @@ std::optional<uint64_t> round_to_type(double value, ElementType type) {
   return width == 32 ? bit_cast<uint32_t>(static_cast<float>(value)) : bit_cast<uint64_t>(value);
 }
 
+uint64_t part_of(const std::byte* element, ElementType type, uint32_t number) {
+  const size_t size = type.part_size();
+  uint64_t bits = 0;
+  if (number < type.parts) __builtin_memcpy(&bits, element + number * size, size);
+  return type.big_endian ? swap_bytes(bits) >> (64 - 8 * size) : bits;
+}
+
 }  // namespace h5warp

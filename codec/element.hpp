@@ -43,4 +43,7 @@ uint32_t mantissa_bits(ElementType type);
 // The bits of the part nearest to `value`, unless it lies outside an integer type's range.
 std::optional<uint64_t> round_to_type(double value, ElementType type);
 
+// The bits of an element's part, whatever its byte order, or zero if it has no such part.
+uint64_t part_of(const std::byte* element, ElementType type, uint32_t number);
+
 }  // namespace h5warp

@@ -100,9 +100,10 @@ H5WARP_INLINE uint32_t lowest_one(Word word) {
 }
 
 // std::bit_width, always inlined.
-H5WARP_INLINE uint32_t bit_length(uint64_t word) {
+template <std::integral Word>
+H5WARP_INLINE uint32_t bit_length(Word word) {
 #ifdef __CUDA_ARCH__
-  return 64 - __clzll(static_cast<long long>(word));
+  return sizeof(Word) == 4 ? 32 - __clz(static_cast<int>(word)) : 64 - __clzll(static_cast<long long>(word));
 #else
   return word == 0 ? 0 : 64 - __builtin_clzll(word);
 #endif

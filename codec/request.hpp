@@ -14,6 +14,12 @@ struct Region {
   Shape begin;
   Shape end;
   bool past_cache = false;  // A hint that the elements will not be read soon.
+
+  [[nodiscard]] std::byte* address_of(const Shape& position) const {
+    int64_t offset = 0;
+    for (int axis = 0; axis < kAxes; ++axis) offset += (position[axis] - begin[axis]) * strides[axis];
+    return data + offset;
+  }
 };
 
 struct DecodeRequest {
@@ -29,9 +35,11 @@ struct UnitRange {
 };
 
 // The box with its elements side by side at `data`, fastest axis first.
-inline Region packed_region(std::byte* data, uint32_t element_size, const Shape& begin, const Shape& end) {
+H5WARP_INLINE Region packed_region(std::byte* data, uint32_t element_size, const Shape& begin,
+                                   const Shape& end) {
   Region region{.data = data, .strides = {}, .begin = begin, .end = end};
   int64_t stride = element_size;
+  H5WARP_UNROLL
   for (int axis = 0; axis < kAxes; ++axis) {
     region.strides[axis] = stride;
     stride *= end[axis] - begin[axis];
@@ -39,7 +47,7 @@ inline Region packed_region(std::byte* data, uint32_t element_size, const Shape&
   return region;
 }
 
-inline Region whole_chunk(const ChunkSpec& spec, std::byte* data) {
+H5WARP_INLINE Region whole_chunk(const ChunkSpec& spec, std::byte* data) {
   return packed_region(data, spec.element_size, {}, spec.shape);
 }
 

@@ -35,13 +35,14 @@ void copy_piece(uint32_t parts, const Piece& piece, const uint32_t* lists) {
     }
     for (size_t byte = 0; byte < parts * sizeof(Part); byte += sizeof(Part)) {
       for (uint32_t i = first; i < end; ++i) {
+        const uint32_t position = listed ? lists[copy.list_at + i] : i;
         Part part{};
-        std::memcpy(
-            &part,
-            copy.from + row.from + (listed ? lists[copy.list_at + i] : i) * copy.from_strides[0] + byte,
-            sizeof part);
+        std::memcpy(&part,
+                    copy.from + row.from + (copy.scatters ? i : position) * copy.from_strides[0] + byte,
+                    sizeof part);
         if (copy.swaps_bytes) part = with_bytes_swapped(part);
-        std::memcpy(copy.to + row.to + i * copy.to_strides[0] + byte, &part, sizeof part);
+        std::memcpy(copy.to + row.to + (copy.scatters ? position : i) * copy.to_strides[0] + byte, &part,
+                    sizeof part);
       }
     }
   }

@@ -9,6 +9,7 @@
 #include "codec/chunk/checksums.hpp"
 #include "codec/cpu_codec.hpp"
 #include "codec/error.hpp"
+#include "direct/cpu_copy.hpp"
 #include "direct/runs.hpp"
 #include "direct/thread_pool.hpp"
 
@@ -54,6 +55,10 @@ class RunStream {
 
 // A Region serves both directions, so its pointer is not const. The encoder only reads through it.
 Region source_region(const ChunkSpec& spec, std::span<const std::byte> values) {
+  if (values.size() != raw_bytes(spec)) {
+    throw Error("a chunk has " + std::to_string(values.size()) + " bytes, but its type and shape make " +
+                std::to_string(raw_bytes(spec)));
+  }
   return whole_chunk(spec, const_cast<std::byte*>(values.data()));
 }
 
@@ -61,15 +66,15 @@ Region source_region(const ChunkSpec& spec, std::span<const std::byte> values) {
 
 EncodedChunk::EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> values,
                            const CpuOptions& options, std::optional<uint32_t> partition_log2)
+    : EncodedChunk(spec, source_region(spec, values), options, partition_log2) {}
+
+EncodedChunk::EncodedChunk(const ChunkSpec& spec, const Region& values, const CpuOptions& options,
+                           std::optional<uint32_t> partition_log2)
     : spec_(spec),
       plan_(make_plan(spec)),
       values_(values),
       options_(options),
       partition_log2_(partition_log2.value_or(default_partition_log2(spec.mode))) {
-  if (values.size() != raw_bytes(spec)) {
-    throw Error("a chunk has " + std::to_string(values.size()) + " bytes, but its type and shape make " +
-                std::to_string(raw_bytes(spec)));
-  }
   if (partition_log2_ > kMaxPartitionLog2)
     throw Error("a partition may hold at most " + std::to_string(1U << kMaxPartitionLog2) + " units");
   if (plan_.coded.codec == Codec::verbatim || !encode_runs()) {
@@ -85,12 +90,11 @@ bool EncodedChunk::encode_runs() {
   runs_.resize(run_count_);
   const uint32_t entry_words = kEntryWords * partition_count(plan_.coded.units, partition_log2_);
   const uint32_t most_words = verbatim_words(spec_);
-  const Region source = source_region(spec_, values_);
 
   std::atomic<uint64_t> words = entry_words + kTailWords;
   parallel_for(run_count_, options_.threads, [&](size_t run) {
     if (words > most_words) return;
-    runs_[run] = RunStream(plan_, source, run * run_units_, run_units_, options_.isa).pack(partition_log2_);
+    runs_[run] = RunStream(plan_, values_, run * run_units_, run_units_, options_.isa).pack(partition_log2_);
     words += runs_[run].words.size();
   });
   if (words > most_words) return false;
@@ -129,17 +133,13 @@ void EncodedChunk::write_verbatim(std::byte* body) const {
   std::memset(body + size_t{4} * (header_.body_words - 1), 0, 4);
   if (is_lossy(spec_.mode)) {
     // What the codec would have given, so that no value depends on whether its chunk shrank.
-    const Region source = source_region(spec_, values_);
     parallel_for(run_count_, options_.threads, [&](size_t run) {
-      RunStream(plan_, source, run * run_units_, run_units_, options_.isa).decode(whole_chunk(spec_, body));
+      RunStream(plan_, values_, run * run_units_, run_units_, options_.isa).decode(whole_chunk(spec_, body));
     });
     return;
   }
-  parallel_for(divide_up(values_.size(), tuning::kCopyBytes), options_.threads, [&](size_t task) {
-    const size_t first = task * tuning::kCopyBytes;
-    std::memcpy(body + first, values_.data() + first,
-                std::min<size_t>(tuning::kCopyBytes, values_.size() - first));
-  });
+  const Copy all = copy_between(whole_chunk(spec_, body), values_);
+  copy_on_cpu(spec_.type(), {&all, 1}, {}, options_.threads);
 }
 
 }  // namespace h5warp

@@ -13,6 +13,8 @@ namespace h5warp {
 class EncodedChunk {
  public:
   // `values` is the whole chunk, and must last until `write`.
+  EncodedChunk(const ChunkSpec& spec, const Region& values, const CpuOptions& options,
+               std::optional<uint32_t> partition_log2 = std::nullopt);
   EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> values, const CpuOptions& options,
                std::optional<uint32_t> partition_log2 = std::nullopt);
 
@@ -29,7 +31,7 @@ class EncodedChunk {
 
   ChunkSpec spec_;
   Plan plan_;
-  std::span<const std::byte> values_;
+  Region values_;
   CpuOptions options_;
   uint32_t partition_log2_;
   uint32_t run_units_ = 0;

@@ -11,7 +11,10 @@ namespace h5warp {
 std::shared_ptr<std::byte[]> allocate_on_device(uint64_t bytes, int device);
 
 // Throws an Error unless kernels on that device can use the address.
-void require_on_device(const void* address, int device);
+void require_on_device(const void* address, int device, const std::string& name);
+
+// Of memory on which no work is under way.
+void download(std::span<std::byte> to, const std::byte* from, int device);
 
 // Whether it is host memory that kernels can write at the same address.
 bool is_pinned(const void* address);

@@ -49,6 +49,19 @@ constexpr std::uint64_t kLeastSkippedCells = 16 << 10;
 constexpr double kBoxBytes = 2 << 20;
 constexpr double kLargestBoxBytes = 256 << 20;
 
+// A slice of a write from the host has this many bytes of values for each thread, and at most so many in all.
+constexpr std::uint64_t kCpuWriteBytes = 8 << 20;
+constexpr std::uint64_t kMostCpuWriteBytes = 128 << 20;
+
+// A slice of a write from a GPU takes this much of its memory, or one chunk's. Three take at most so much.
+constexpr std::uint64_t kGpuWriteBytes = 64 << 20;
+constexpr std::uint64_t kMostGpuWriteBytes = 640 << 20;
+
+// Compressing within a GPU waits for each slice, so those are larger: by scratch, by values and by chunks.
+constexpr std::uint64_t kCompressScratchBytes = 384 << 20;
+constexpr std::uint64_t kMostCompressedBytes = 1024 << 20;
+constexpr std::uint64_t kMostCompressedChunks = 64 << 10;
+
 // Listing this many chunks takes as long as reading a small one through HDF5.
 constexpr std::uint64_t kChunksListedPerRead = 32;
 

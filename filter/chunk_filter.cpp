@@ -54,8 +54,8 @@ FilterBuffer encode_buffer(const hdf5::Library& library, std::span<const uint32_
                            FilterBuffer input) {
   const auto stored = hdf5::FilterWords::from_stored(words);
   const CpuOptions options = cpu_options_from_environment();
-  const EncodedChunk chunk(stored ? stored->spec() : make_variable_spec(input.size), {input.data, input.size},
-                           options);
+  const EncodedChunk chunk(stored ? stored->spec() : make_variable_spec(input.size),
+                           std::span(input.data, input.size), options);
   if (is_logging()) {
     print_line("encoded " + std::to_string(input.size) + " bytes as " + std::to_string(chunk.size()) + ", " +
                describe(chunk.codec()) + ", on " + describe(options));

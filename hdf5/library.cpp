@@ -80,16 +80,17 @@ Library::Library(void* handle)
   take(get_chunk_size, "H5Dget_chunk_storage_size");
   take(read_chunk, "H5Dread_chunk1");
   take(read_chunk, "H5Dread_chunk");
+  take(write_chunk, "H5Dwrite_chunk");
 }
 
-hid_t Library::default_driver() const {
-  if (const auto* id = find<hid_t>(handle_, "H5FD_SEC2_id_g")) return *id;  // Since HDF5 2.
-  auto* initialise = find<hid_t()>(handle_, "H5FD_sec2_init");
+hid_t Library::driver(const char* variable, const char* function) const {
+  if (const auto* id = find<hid_t>(handle_, variable)) return *id;  // Since HDF5 2.
+  auto* initialise = find<hid_t()>(handle_, function);
   return initialise != nullptr ? initialise() : -1;
 }
 
 std::string Library::last_error() const {
-  std::array<char, 256> cause{};
+  std::array<char, 768> cause{};
   const auto note_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
     if (depth == 0 && error->desc != nullptr)
       std::snprintf(static_cast<char*>(text), sizeof cause, "%s", error->desc);

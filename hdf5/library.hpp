@@ -17,6 +17,7 @@ namespace h5warp::hdf5 {
   X(H5Dget_space)                \
   X(H5Dget_type)                 \
   X(H5Dread)                     \
+  X(H5Dwrite)                    \
   X(H5Eget_auto2)                \
   X(H5Eset_auto2)                \
   X(H5Ewalk2)                    \
@@ -91,9 +92,12 @@ class Library {
                            hsize_t* size) = nullptr;  // Older than the next.
   herr_t (*read_chunk)(hid_t dataset, hid_t transfer, const hsize_t* corner, std::uint32_t* mask,
                        void* to) = nullptr;
+  herr_t (*write_chunk)(hid_t dataset, hid_t transfer, std::uint32_t mask, const hsize_t* corner,
+                        std::size_t size, const void* from) = nullptr;
 
-  // The id of the sec2 driver.
-  [[nodiscard]] hid_t default_driver() const;
+  // The ids of two drivers, or -1.
+  [[nodiscard]] hid_t default_driver() const { return driver("H5FD_SEC2_id_g", "H5FD_sec2_init"); }
+  [[nodiscard]] hid_t mpi_driver() const { return driver("H5FD_MPIO_id_g", "H5FD_mpio_init"); }
 
   // The innermost cause of the last call's failure.
   [[nodiscard]] std::string last_error() const;
@@ -120,6 +124,8 @@ class Library {
   void push_error(const char* callback, const char* message) const;
 
  private:
+  [[nodiscard]] hid_t driver(const char* variable, const char* function) const;
+
   void* handle_;
   const char* missing_ = nullptr;
   decltype(&::H5allocate_memory) allocate_;

@@ -10,8 +10,7 @@ namespace h5warp::hdf5 {
 namespace {
 
 [[noreturn]] void fail_at(const StoredDataset& dataset, uint64_t number) {
-  throw LibraryError("HDF5 failed while reading the " + dataset.layout.describe(number) + ": " +
-                     dataset.library.last_error());
+  dataset.fail("reading the " + dataset.layout.describe(number));
 }
 
 class BoxSource final : public ChunkSource {

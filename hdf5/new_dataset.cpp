@@ -1,7 +1,6 @@
 #include "hdf5/new_dataset.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <string>
 
 #include "codec/error.hpp"
@@ -42,13 +41,8 @@ void read_fill(const Library& library, hid_t properties, hid_t type, FilterWords
   if (status != H5D_FILL_VALUE_USER_DEFINED) return;
   std::array<std::byte, 16> element{};
   check(library.H5Pget_fill_value(properties, type, element.data()), "reading the fill value");
-  const auto part = [&, size = size_t{words.type.part_size()}](size_t number) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &element[number * size], size);
-    return words.type.big_endian ? swap_bytes(bits) >> (64 - 8 * size) : bits;
-  };
-  words.fill = part(0);
-  words.imaginary_fill = part(1);
+  words.fill = part_of(element.data(), words.type, 0);
+  words.imaginary_fill = part_of(element.data(), words.type, 1);
 }
 
 }  // namespace

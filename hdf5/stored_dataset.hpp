@@ -1,4 +1,4 @@
-// What the sources need to know of how a dataset is stored.
+// What readers and writers need to know of how a dataset is stored.
 #pragma once
 
 #include <memory>
@@ -18,15 +18,27 @@ struct StoredDataset {
   hid_t id;
   hid_t memory_type;
   ArrayLayout layout;
-  // These are for a dataset whose chunks are h5warp's.
+  bool is_writable = false;
+  bool is_ours = false;  // Whether we can decode its chunks. If not, the layout's are mere boxes.
   bool has_fletcher32 = false;
-  bool has_raw_edges =
-      false;  // Chunks that overhang the dataset skip the filters, though their masks say not.
+  // Chunks that overhang the dataset skip the filters, though their masks say not.
+  bool has_raw_edges = false;
+
+  // A chunk that is still in HDF5's cache has no address, or an old one.
+  void flush() const;
+  // With the cause of the last call's failure.
+  [[noreturn]] void fail(const std::string& action) const;
 
   // Of a chunk with that mask and size. Nothing if only HDF5 can verify it.
   [[nodiscard]] std::optional<StoredChunk> describe_chunk(uint64_t number, unsigned skipped_filters,
                                                           uint64_t size) const;
 };
+
+StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type);
+
+// Boxes for H5Dread and H5Dwrite. They are whole chunks of the shape `box`, if that is not empty, so that
+// HDF5 takes each once.
+Coordinates box_dims(const Coordinates& dims, Coordinates box, uint32_t element_size);
 
 // Null unless the chunks' addresses can be listed in linear time and trusted, and the file read directly.
 std::unique_ptr<ChunkSource> open_by_address(const StoredDataset& dataset);

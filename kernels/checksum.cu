@@ -1,5 +1,6 @@
 // CRC-32C, a warp for each segment. A CRC is linear, so each lane takes every 32nd word as if the others
 // were zero, and the results add up.
+#include "kernels/encode/encoding.hpp"
 #include "kernels/tuning.hpp"
 #include "kernels/warps.cuh"
 
@@ -71,7 +72,27 @@ __global__ void checksum_kernel(Tasks tasks, Batch batch) {
   });
 }
 
+// A chunk's warps take turns with its segments.
+__global__ void seal_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
+  tasks.take([&](uint64_t number, uint32_t part) {
+    const ChunkHome home = encoding.home_of(number);
+    if (home.data == nullptr) return;
+    const Chunk chunk = view_chunk(home.data, *reinterpret_cast<const Header*>(home.data));
+    for (uint32_t segment = part; segment < segment_count(home.body_words); segment += tasks.parts.value) {
+      const uint32_t checksum = segment_checksum(chunk, segment);
+      if (lane_id() == 0) reinterpret_cast<uint32_t*>(home.data)[kHeaderWords + segment] = checksum;
+    }
+  });
+}
+
 }  // namespace
+
+cudaError_t write_checksums(const Encoding& encoding, const Launch& launch) {
+  const TaskShape shape{.requests = encoding.batch.count,
+                        .parts = divide_up(segment_count(encoding.verbatim_words), tuning::kSegmentsPerWarp),
+                        .block_warps = tuning::kWarpsPerBlock};
+  return launch_tasks(seal_kernel, shape, launch, encoding);
+}
 
 cudaError_t verify_checksums(const Batch& batch, const Launch& launch) {
   const TaskShape shape{

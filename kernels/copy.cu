@@ -22,10 +22,13 @@ __global__ void copy_kernel(Tasks tasks, CopyBatch batch, uint32_t parts) {
 
 }  // namespace
 
-cudaError_t copy_batch(ElementType type, const CopyBatch& batch, const Launch& launch) {
-  if (batch.count == 0) return cudaSuccess;
-  const TaskShape shape{.requests = batch.count,
-                        .parts = divide_up(batch.most_elements * type.parts, tuning::kCopiedParts),
+cudaError_t copy_batch(ElementType type, std::span<const Copy> copies, const CopyBatch& batch,
+                       const Launch& launch) {
+  if (copies.empty()) return cudaSuccess;
+  uint32_t most_elements = 0;
+  for (const Copy& copy : copies) most_elements = greater(most_elements, copy.elements());
+  const TaskShape shape{.requests = copies.size(),
+                        .parts = divide_up(most_elements * type.parts, tuning::kCopiedParts),
                         .block_warps = tuning::kWarpsPerBlock};
   return with_part_size(type.part_size(), [&]<class Part>(Part) {
     return launch_tasks(copy_kernel<Part>, shape, launch, batch, type.parts);

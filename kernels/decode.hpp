@@ -1,12 +1,11 @@
 // Decoding a batch whose requests, chunks and destinations are all in device memory.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <span>
 
 #include "codec/copy.hpp"
 #include "codec/plan.hpp"
+#include "kernels/launch.hpp"
 
 namespace h5warp::kernels {
 
@@ -35,13 +34,6 @@ struct Batch {
   BatchExtent extent;
 };
 
-struct Launch {
-  cudaStream_t stream = nullptr;
-  bool verify = true;            // Only for chunks that have been verified before may it be false.
-  uint32_t max_tasks = 1 << 30;  // In one grid, which then covers a terabyte of chunks or more.
-  uint32_t least_blocks = 4096;  // A thread block takes several tiles only while it leaves this many.
-};
-
 // At most four kernels, ordered on the stream. Nothing is allocated or waited for.
 cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch);
 
@@ -49,11 +41,10 @@ cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& b
 struct CopyBatch {
   const Copy* copies;
   const uint32_t* lists;
-  uint64_t count;
-  uint32_t most_elements;  // In any one copy.
 };
 
-// One kernel, ordered on the stream.
-cudaError_t copy_batch(ElementType type, const CopyBatch& batch, const Launch& launch);
+// One kernel, ordered on the stream. `copies` is the host's copy.
+cudaError_t copy_batch(ElementType type, std::span<const Copy> copies, const CopyBatch& batch,
+                       const Launch& launch);
 
 }  // namespace h5warp::kernels

@@ -41,10 +41,7 @@ __device__ __forceinline__ LocatedUnit locate_unit(const Chunk& chunk, uint32_t 
     uint32_t sum = 0;
     for (uint32_t other = lane_id(); other < earlier && open; other += kWarpSize)
       sum += partition.length(chunk, other).bits;
-#pragma unroll
-    for (int distance = 1; distance < kWarpSize; distance *= 2)
-      sum += __shfl_xor_sync(kAllLanes, sum, distance);
-    end += sum;
+    end += warp_reduce<Reduction::sum>(sum);
   }
 
   return unit_ending_at(chunk, partition, length, end, exists && partition.admits_end(member, end));

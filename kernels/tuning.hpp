@@ -14,6 +14,15 @@ constexpr uint32_t kCopyBytes = 4096;
 // And this many parts of a strided copy.
 constexpr uint32_t kCopiedParts = 512;
 
+// A warp sums this many of a new chunk's segments, if the chunk has not shrunk.
+constexpr uint32_t kSegmentsPerWarp = 8;
+
+// A lane has this many words on their way while it moves a tile to its place.
+constexpr uint32_t kPlacedWords = 12;
+
+// A warp stores this many parts of a new verbatim chunk.
+constexpr uint32_t kVerbatimParts = 8192;
+
 // About 32 KiB of shared memory for a block, and at least one warp.
 template <class UInt, int Rank>
 constexpr uint32_t kZfpWarpsPerBlock = Rank == 4 ? 1 : 16 / sizeof(UInt);
@@ -30,6 +39,9 @@ constexpr uint32_t kBlocksInRegisters = 4;
 template <class UInt, int Rank>
 constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : kBlocksInRegisters<UInt>;
 
+template <class UInt, int Rank>
+constexpr uint32_t kZfpEncoderBlocksPerProcessor = Rank == 4 ? 1 : 4;
+
 // Shared memory's percentage of what it divides with the L1 cache, or -1 for the driver's choice. In 1-D and
 // 2-D the driver would leave the cache too small for the compressed streams.
 template <int Rank>
@@ -41,5 +53,9 @@ constexpr uint32_t kTilesPerBlock = 8;
 // Caps the registers, where shared memory does not.
 template <class Part>
 constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
+
+constexpr uint32_t kPlainBlocksPerProcessor = 8;
+template <class Word>
+constexpr uint32_t kGeneralBlocksPerProcessor = sizeof(Word) == 8 ? 3 : 4;
 
 }  // namespace h5warp::kernels::tuning

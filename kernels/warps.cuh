@@ -20,6 +20,35 @@ __device__ __forceinline__ uint32_t warp_prefix_sum(uint32_t value, uint32_t rea
   return value;
 }
 
+enum class Reduction : uint8_t { sum, least, most, ones };
+
+template <Reduction Kind, class T>
+__device__ __forceinline__ T combine(T a, T b) {
+  if constexpr (Kind == Reduction::sum) return a + b;
+  if constexpr (Kind == Reduction::least) return lesser(a, b);
+  if constexpr (Kind == Reduction::most) return greater(a, b);
+  if constexpr (Kind == Reduction::ones) return a | b;
+}
+
+// The whole warp calls this, and each lane gets the result.
+template <Reduction Kind, class T>
+__device__ __forceinline__ T warp_reduce(T value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) == 4) {
+    if constexpr (Kind == Reduction::sum) return __reduce_add_sync(kAllLanes, value);
+    if constexpr (Kind == Reduction::least) return __reduce_min_sync(kAllLanes, value);
+    if constexpr (Kind == Reduction::most) return __reduce_max_sync(kAllLanes, value);
+    if constexpr (Kind == Reduction::ones) return __reduce_or_sync(kAllLanes, value);
+  } else
+#endif
+  {
+#pragma unroll
+    for (int distance = 1; distance < kWarpSize; distance *= 2)
+      value = combine<Kind, T>(value, __shfl_xor_sync(kAllLanes, value, distance));
+    return value;
+  }
+}
+
 // One launch's work: the same number of parts for each of some consecutive requests.
 struct Tasks {
   uint64_t first_request;
@@ -64,7 +93,10 @@ template <class... Parameters>
 cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, const Launch& launch,
                          std::type_identity_t<Parameters>... arguments) {
   const uint32_t requests_at_once = greater(launch.max_tasks / shape.parts, 1);
-  cudaError_t status = cudaSuccess;
+  cudaError_t status = shape.shared_bytes == 0
+                           ? cudaSuccess
+                           : cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                  static_cast<int>(shape.shared_bytes));
   for (uint64_t first = 0; first < shape.requests && status == cudaSuccess; first += requests_at_once) {
     const auto requests = static_cast<uint32_t>(lesser(shape.requests - first, requests_at_once));
     Tasks tasks{.first_request = first, .count = requests * shape.parts, .parts = Divisor::of(shape.parts)};
@@ -74,6 +106,11 @@ cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, 
                          shape.block_warps * kWarpSize, addresses, shape.shared_bytes, launch.stream);
   }
   return status;
+}
+
+// For a kernel whose thread blocks take up to `most` tasks in turn, if that leaves enough blocks.
+inline uint32_t tasks_per_block(uint64_t tasks, uint32_t most, const Launch& launch) {
+  return lesser(divide_up(tasks, launch.least_blocks), most);
 }
 
 }  // namespace h5warp::kernels

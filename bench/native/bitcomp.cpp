@@ -22,9 +22,12 @@ GpuResult measure(const Job& job, double tolerance) {
   bitcompHandle_t plan{};
   check(bitcompCreatePlan(&plan, size, BITCOMP_FP32_DATA, BITCOMP_LOSSY_FP_TO_SIGNED, BITCOMP_DEFAULT_ALGO));
   const auto step = static_cast<float>(2 * tolerance);
-  check(bitcompCompressLossy_fp32(plan, reinterpret_cast<const float*>(values.data()), stored.data(), step));
 
   GpuResult result{};
+  result.encode_seconds = median_seconds([&] {
+    check(
+        bitcompCompressLossy_fp32(plan, reinterpret_cast<const float*>(values.data()), stored.data(), step));
+  });
   result.fill_seconds = median_seconds([&] { cudaMemsetAsync(values.data(), 0xcd, size); });
   result.decode_seconds =
       median_seconds([&] { check(bitcompUncompress(plan, stored.data(), values.data())); });

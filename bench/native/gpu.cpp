@@ -1,4 +1,4 @@
-// A whole array from device memory to device memory, in one batch.
+// A whole array from device memory to device memory, in one batch, both ways.
 #include <algorithm>
 #include <cstring>
 
@@ -35,12 +35,43 @@ void require_equal(const DeviceBuffer& output, std::span<const std::byte> expect
   });
 }
 
+// From values on the device, with index and checksums.
+double time_encoding(const ChunkedArray& array, const DeviceBuffer& values,
+                     const std::vector<Bytes>& chunks) {
+  std::vector<Region> sources;
+  std::vector<size_t> overhanging;
+  uint64_t capacity = 0;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    if (sources.emplace_back(array.region(i, values.data())).end != array.spec().shape)
+      overhanging.push_back(i);
+    capacity += padded_size(chunks[i].size());
+  }
+  const size_t size = raw_bytes(array.spec());
+  const DeviceBuffer padded(overhanging.size() * size);
+  Bytes on_host(overhanging.size() * size);
+  parallel_for(overhanging.size(), usable_cpus(), [&](size_t i) {
+    std::ranges::copy(array.values(overhanging[i]), &on_host[i * size]);
+    sources[overhanging[i]] = whole_chunk(array.spec(), padded.data() + i * size);
+  });
+  padded.upload(on_host);
+
+  DeviceEncoding encoding(array.spec(), sources, capacity);
+  const double seconds = median_seconds([&] { encoding.start({}); });
+  encoding.finish();
+  parallel_for(chunks.size(), usable_cpus(), [&](size_t i) {
+    if (encoding.chunk(i) != chunks[i])
+      throw Error("the GPU's chunk " + std::to_string(i) + " differs from the CPU's");
+  });
+  return seconds;
+}
+
 GpuResult measure(const Job& job) {
   const ChunkedArray array(job);
-  const DeviceBuffer output(array.size());
+  const DeviceBuffer output({job.values, array.size()});
   const std::vector<Bytes> chunks = encode_chunks(array, job);
   GpuResult result{};
   for (const Bytes& chunk : chunks) result.stored_bytes += chunk.size();
+  result.encode_seconds = time_encoding(array, output, chunks);
 
   const DeviceBuffer stored(result.stored_bytes);
   std::vector<DecodeRequest> requests;

@@ -33,6 +33,7 @@ struct GpuResult {
   double fill_seconds;
   double decode_seconds;
   double verified_seconds;
+  double encode_seconds;
   uint64_t stored_bytes;
 };
 

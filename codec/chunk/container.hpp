@@ -47,6 +47,12 @@ H5WARP_INLINE uint64_t stored_bytes(uint32_t body_words) {
   return body_offset(body_words) + uint64_t{4} * body_words;
 }
 
+// What a chunk takes up where several lie one after another in memory.
+constexpr uint32_t kChunkAlignment = 16;
+H5WARP_INLINE uint64_t padded_size(uint64_t bytes) {
+  return divide_up(bytes, kChunkAlignment) * kChunkAlignment;
+}
+
 H5WARP_INLINE uint32_t verbatim_words(const ChunkSpec& spec) { return divide_up(raw_bytes(spec), 4); }
 
 H5WARP_INLINE uint32_t partition_count(uint32_t units, uint32_t partition_log2) {
@@ -127,7 +133,8 @@ H5WARP_INLINE Fault open_chunk(const std::byte* data, uint64_t size, const Chunk
   return Fault::none;
 }
 
-inline Header make_header(const ChunkSpec& spec, Codec codec, uint32_t partition_log2, uint32_t body_words) {
+H5WARP_INLINE Header make_header(const ChunkSpec& spec, Codec codec, uint32_t partition_log2,
+                                 uint32_t body_words) {
   Header header{.magic = kMagic,
                 .version = kFormatVersion,
                 .codec = codec,

@@ -24,6 +24,9 @@ struct LengthCode {
   static constexpr uint32_t kWidthShift = kLengthBits;
   static constexpr uint32_t kFlagsShift = kLengthBits + 5;
 
+  static H5WARP_INLINE LengthCode between(uint32_t shortest, uint32_t longest, bool has_flags) {
+    return {.minimum = shortest, .width = bit_length(longest - shortest), .has_flags = has_flags};
+  }
   static H5WARP_INLINE LengthCode from_word(uint32_t word) {
     return {.minimum = low_bits(word, kLengthBits),
             .width = low_bits(word >> kWidthShift, kFlagsShift - kWidthShift),
@@ -31,6 +34,9 @@ struct LengthCode {
   }
   [[nodiscard]] H5WARP_INLINE uint32_t to_word() const {
     return minimum | width << kWidthShift | uint32_t{has_flags} << kFlagsShift;
+  }
+  [[nodiscard]] H5WARP_INLINE uint32_t field(UnitLength length) const {
+    return (length.bits - minimum) | uint32_t{length.flagged} << width;
   }
   [[nodiscard]] H5WARP_INLINE uint32_t field_bits() const { return width + uint32_t{has_flags}; }
   [[nodiscard]] H5WARP_INLINE uint32_t table_words(uint32_t units) const {

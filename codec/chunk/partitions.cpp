@@ -10,9 +10,7 @@ namespace {
 
 LengthCode choose_code(std::span<const UnitLength> lengths) {
   const auto [shortest, longest] = std::ranges::minmax(lengths, {}, &UnitLength::bits);
-  return {.minimum = shortest.bits,
-          .width = static_cast<uint32_t>(std::bit_width(longest.bits - shortest.bits)),
-          .has_flags = std::ranges::any_of(lengths, &UnitLength::flagged)};
+  return LengthCode::between(shortest.bits, longest.bits, std::ranges::any_of(lengths, &UnitLength::flagged));
 }
 
 uint32_t total_bits(std::span<const UnitLength> lengths) {
@@ -24,7 +22,7 @@ uint32_t total_bits(std::span<const UnitLength> lengths) {
 void write_lengths(std::span<const UnitLength> lengths, LengthCode code, std::byte* out) {
   BitWriter table(out);
   for (const UnitLength& length : lengths) {
-    table.put((length.bits - code.minimum) | uint32_t{length.flagged} << code.width, code.field_bits());
+    table.put(code.field(length), code.field_bits());
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/lattice/mapping.hpp"
+#include "codec/lattice/survey.hpp"
 
 namespace h5warp::lattice {
 
@@ -104,5 +105,49 @@ H5WARP_INLINE auto round_integer(Word value, const Plan& plan) {
   return typename Quantiser<OneLane<Word>>::Rounded{
       .code = code, .value = code * step, .missed = up && step - left_over > most - magnitude ? ~Word{0} : 0};
 }
+
+// All of the above for one value, and the kept values too.
+template <class Word>
+class Rounding {
+ public:
+  struct Stored {
+    Word value;
+    bool special;  // Whether it stays as it is, and would disturb the others.
+  };
+
+  // Only the kept values that have a bit in `kept` can occur.
+  H5WARP_INLINE Rounding(const Plan& plan, uint32_t kept)
+      : plan_(plan), quantiser_(plan), mapper_(plan, plan.number.size, 0), kept_(kept) {}
+
+  [[nodiscard]] H5WARP_INLINE auto to_lattice(Word value) const {
+    return plan_.number.floating ? quantiser_.template to_tolerance<false>(value, mapper_)
+                                 : round_integer(value, plan_);
+  }
+
+  [[nodiscard]] H5WARP_INLINE Stored stored(Word value) const {
+    const auto infinity = static_cast<Word>(plan_.number.infinity);
+    Stored rounded{.value = value, .special = plan_.number.floating && (value & infinity) == infinity};
+    if (plan_.mode != Mode::lossless) {
+      const auto result =
+          plan_.mode == Mode::keep_bits ? quantiser_.to_mantissa_bits(value) : to_lattice(value);
+      rounded = {.value = result.value, .special = result.missed != 0};
+    }
+    for (uint32_t left = kept_; left != 0; left &= left - 1) {
+      const KeptValue& kept = plan_.kept[lowest_one(left)];
+      const Word bits = extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number);
+      const bool becomes = rounded.value == bits;
+      rounded.special |= becomes ? kept.origin == KeptValue::Origin::declared ||
+                                       (kept.origin == KeptValue::Origin::huge && value == bits)
+                                 : value == bits;
+    }
+    return {.value = rounded.special ? value : rounded.value, .special = rounded.special};
+  }
+
+ private:
+  const Plan& plan_;
+  Quantiser<OneLane<Word>> quantiser_;
+  Mapper<OneLane<Word>> mapper_;
+  uint32_t kept_;
+};
 
 }  // namespace h5warp::lattice

@@ -5,6 +5,54 @@
 
 namespace h5warp::zfp {
 
+// Below this magnitude, the factor that scales a block to integers overflows.
+template <class UInt>
+constexpr UInt kTiny = Ieee<UInt>::power_of_two(kIntegerBits<UInt> - Ieee<UInt>::kBias - 1);
+
+struct BlockHeader {
+  uint32_t bits;
+  uint32_t length;
+  uint32_t planes;  // How many follow.
+
+  static H5WARP_INLINE BlockHeader of_integers(const Coding& coding) {
+    return {.bits = 0, .length = 0, .planes = coding.max_planes};
+  }
+  static H5WARP_INLINE BlockHeader of_reinterpreted() { return {.bits = 3, .length = 2, .planes = 1}; }
+
+  // A reversible block has the planes down to the lowest of its coefficients' `ones`, and says how many.
+  template <class UInt>
+  H5WARP_INLINE void count_planes(UInt ones) {
+    if (planes == 0) return;
+    planes = kBitsOf<UInt> - lowest_one<UInt>(ones | ~Ieee<UInt>::kMagnitude);
+    bits |= (planes - 1) << length;
+    length += kPlaneCountBits<UInt>;
+  }
+};
+
+// The factor makes a block's integers, and the scale its floats again. Both are 0 for a block of zeros.
+template <class UInt>
+struct Scaling {
+  UInt factor;
+  UInt scale;
+  BlockHeader header;
+};
+
+// `peak` is the block's largest magnitude.
+template <class UInt, int Rank>
+H5WARP_INLINE Scaling<UInt> choose_scaling(UInt peak, const Coding& coding) {
+  using Format = Ieee<UInt>;
+  const uint32_t flag_bits = coding.reversible ? 2 : 1;
+  const int exponent = Format::exponent_above(peak);
+  const uint32_t planes = coding.reversible ? 1 : coding.planes_for<Rank>(exponent);
+  const bool scaled = peak >= kTiny<UInt> && peak < Format::kInfinity && planes != 0;
+  const auto biased = static_cast<uint32_t>(exponent + Format::kBias);
+  return {.factor = scaled ? Format::power_of_two(kIntegerBits<UInt> - exponent) : 0,
+          .scale = scaled ? Format::power_of_two(exponent - kIntegerBits<UInt>) : 0,
+          .header = {.bits = scaled ? biased << flag_bits | 1 : 0,
+                     .length = scaled ? flag_bits + Format::kExponentBits : 1,
+                     .planes = scaled ? planes : 0}};
+}
+
 template <class Lanes>
 struct ParsedHeader {
   typename Lanes::Bits length;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_reader.hpp"
+#include "codec/zfp/cell_mask.hpp"
 #include "codec/zfp/plan.hpp"
 
 namespace h5warp::zfp {
@@ -9,27 +10,6 @@ namespace h5warp::zfp {
 constexpr uint32_t kPatchCountBits = 2;
 constexpr uint32_t kMaxPatches = 1U << kPatchCountBits;
 constexpr uint32_t kSourceBits = 3;
-
-// A bit for each cell of a unit.
-template <int Rank>
-struct CellMask {
-  static constexpr uint32_t kWords = kUnitCells<Rank> / 64;
-
-  uint64_t words[kWords];
-
-  // A bit for each block whose cells are all set. Such a block is not stored.
-  [[nodiscard]] H5WARP_INLINE uint32_t full_blocks() const {
-    uint64_t all = ~uint64_t{0};
-    H5WARP_UNROLL
-    for (uint32_t i = 0; i < kWords; ++i) all &= words[i];
-    uint32_t blocks = 0;
-    H5WARP_UNROLL
-    for (uint32_t block = 0; block < kUnitBlocks<Rank>; ++block) {
-      blocks |= uint32_t{low_bits_or_all(~all >> block * kBlockCells<Rank>, kBlockCells<Rank>) == 0} << block;
-    }
-    return blocks;
-  }
-};
 
 // Calls visit(word number, mask word, source, position of its first literal) for each word of each patch's
 // mask. Returns where the patches end.

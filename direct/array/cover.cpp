@@ -132,6 +132,24 @@ void Cover::describe(uint64_t ordinal, ChunkBoxes& out) const {
   }
 }
 
+Copy copy_to_box(const Box& box, const std::byte* from, const std::array<int64_t, kAxes>& strides,
+                 bool swaps_bytes, std::vector<uint32_t>& lists) {
+  Copy copy{.to = box.region.data,
+            .from = from,
+            .to_strides = box.region.strides,
+            .from_strides = strides,
+            .counts = box.counts,
+            .list_axis = box.list_axis,
+            .list_at = static_cast<uint32_t>(lists.size()),
+            .swaps_bytes = swaps_bytes};
+  for (int axis = 0; axis < kAxes; ++axis) copy.from_strides[axis] *= box.steps[axis];
+  if (box.list != nullptr) {
+    for (const uint64_t position : std::span(box.list, box.counts[box.list_axis]))
+      lists.push_back(position - box.list[0]);
+  }
+  return copy;
+}
+
 uint64_t most_touched_chunks(const ArrayLayout& layout, const Selection& selection) {
   uint64_t chunks = 1;
   for (size_t axis = 0; axis < layout.rank(); ++axis) {

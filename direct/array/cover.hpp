@@ -20,6 +20,10 @@ struct Box {
   }
 };
 
+// `from` is the box's first element, among all of its bounds'. The box's list is added to `lists`.
+Copy copy_to_box(const Box& box, const std::byte* from, const std::array<int64_t, kAxes>& strides,
+                 bool swaps_bytes, std::vector<uint32_t>& lists);
+
 struct ChunkBoxes {
   uint64_t chunk = 0;
   std::vector<Box> boxes;

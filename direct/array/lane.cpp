@@ -22,11 +22,12 @@ void Lane::add(ChunkBoxes& wanted) {
   const ChunkSpec& spec = layout().spec;
   StoredChunk chunk = source_.find(wanted.chunk);
   Needs needs;
-  needs.staged = aligned(chunk.form == missing ? spec.element_size : chunk.size * size_t{!reads_in_place()});
+  needs.staged =
+      padded_size(chunk.form == missing ? spec.element_size : chunk.size * size_t{!reads_in_place()});
   for (const Box& box : wanted.boxes) {
-    needs.selected += aligned(box.elements() * spec.element_size);
+    needs.selected += padded_size(box.elements() * spec.element_size);
     if (chunk.form == coded && needs_copy(box))
-      needs.scratch += aligned(element_count(box.region) * spec.element_size);
+      needs.scratch += padded_size(element_count(box.region) * spec.element_size);
   }
   make_room(needs);
 
@@ -42,10 +43,8 @@ void Lane::add(ChunkBoxes& wanted) {
     if (chunk.form == missing) {
       add_copy(box, data, {});
     } else if (chunk.form == raw) {
-      const auto strides = whole_chunk(spec, nullptr).strides;
-      int64_t offset = 0;
-      for (int axis = 0; axis < kAxes; ++axis) offset += region.begin[axis] * strides[axis];
-      add_copy(box, data + offset, strides);
+      const Region all = whole_chunk(spec, const_cast<std::byte*>(data));
+      add_copy(box, all.address_of(region.begin), all.strides);
     } else if (needs_copy(box)) {
       const Region dense = packed_region(take_scratch(element_count(region) * spec.element_size),
                                          spec.element_size, region.begin, region.end);
@@ -64,20 +63,7 @@ void Lane::add_request(const StoredChunk& chunk, const std::byte* data, const Re
 }
 
 void Lane::add_copy(const Box& box, const std::byte* from, const std::array<int64_t, kAxes>& strides) {
-  Copy copy{.to = box.region.data,
-            .from = from,
-            .to_strides = box.region.strides,
-            .from_strides = strides,
-            .counts = box.counts,
-            .list_axis = box.list_axis,
-            .list_at = static_cast<uint32_t>(slice_.lists.size()),
-            .swaps_bytes = swaps_bytes_};
-  for (int axis = 0; axis < kAxes; ++axis) copy.from_strides[axis] *= box.steps[axis];
-  if (box.list != nullptr) {
-    for (const uint64_t position : std::span(box.list, box.counts[box.list_axis]))
-      slice_.lists.push_back(position - box.list[0]);
-  }
-  slice_.copies.push_back(copy);
+  slice_.copies.push_back(copy_to_box(box, from, strides, swaps_bytes_, slice_.lists));
 }
 
 void run_lanes(const LaneWork& work, const Interrupt& interrupt) {

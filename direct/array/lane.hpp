@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "codec/chunk/container.hpp"
 #include "direct/array/source.hpp"
 #include "direct/cpu_options.hpp"
 
@@ -40,9 +41,6 @@ class Lane {
   // Throws if any chunk so far was damaged.
   virtual void finish() = 0;
 
-  // What that many bytes take up, in a slice or at a home.
-  static size_t aligned(size_t bytes) { return divide_up(bytes, 16) * 16; }
-
  protected:
   // The bytes that a chunk takes in a slice: as stored, decoded before a copy, and as selected.
   struct Needs {
@@ -58,7 +56,7 @@ class Lane {
     size_t used = 0;
 
     [[nodiscard]] bool has_room(size_t bytes) const { return used + bytes <= capacity; }
-    std::byte* take(size_t bytes) { return data + std::exchange(used, used + aligned(bytes)); }
+    std::byte* take(size_t bytes) { return data + std::exchange(used, used + padded_size(bytes)); }
   };
 
   // May run the slice so far.
@@ -79,7 +77,6 @@ class Lane {
 
  private:
   [[nodiscard]] bool needs_copy(const Box& box) const { return swaps_bytes_ || !box.is_dense(); }
-  // `from` is the box's first element.
   void add_copy(const Box& box, const std::byte* from, const std::array<int64_t, kAxes>& strides);
 
   const ChunkSource& source_;

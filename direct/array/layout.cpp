@@ -1,8 +1,10 @@
 #include "direct/array/layout.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "codec/error.hpp"
+#include "codec/plan.hpp"
+#include "direct/device_memory.hpp"
 
 namespace h5warp {
 
@@ -22,11 +24,41 @@ Coordinates ArrayLayout::corner_of(uint64_t chunk) const {
   return corner;
 }
 
+Coordinates ArrayLayout::extent_of(uint64_t chunk) const {
+  Coordinates extent = corner_of(chunk);
+  for (size_t axis = 0; axis < rank(); ++axis)
+    extent[axis] = std::min(chunk_dims[axis], dims[axis] - extent[axis]);
+  return extent;
+}
+
+uint64_t ArrayLayout::chunk_at(const Coordinates& position) const {
+  uint64_t chunk = 0;
+  for (size_t axis = 0; axis < rank(); ++axis)
+    chunk = chunk * chunks_along(axis) + position[axis] / chunk_dims[axis];
+  return chunk;
+}
+
 std::string ArrayLayout::describe(uint64_t chunk) const {
   std::string text;
   for (const uint64_t position : corner_of(chunk))
     text += (text.empty() ? "" : ", ") + std::to_string(position);
   return "chunk at (" + text + ")";
+}
+
+ArrayLayout make_layout(const Settings& settings, ElementType type, Coordinates dims, Coordinates chunk_dims,
+                        const std::byte* fill) {
+  if (chunk_dims.size() != dims.size())
+    throw Error("the chunks have " + std::to_string(chunk_dims.size()) + " axes, but the array has " +
+                std::to_string(dims.size()));
+  const auto part = [&](uint32_t number) {
+    return fill != nullptr && type.kind != Kind::opaque ? part_of(fill, type, number) : 0;
+  };
+  const ChunkSpec spec = make_spec(settings, type, fold_shape(chunk_dims), part(0), part(1));
+  make_plan(spec);
+  return {.dims = std::move(dims),
+          .chunk_dims = std::move(chunk_dims),
+          .spec = spec,
+          .fill = fill != nullptr ? std::vector(fill, fill + type.size) : std::vector<std::byte>(type.size)};
 }
 
 void check_selection(const ArrayLayout& layout, const Selection& selection) {
@@ -56,6 +88,36 @@ uint64_t element_count(const Selection& selection) {
   uint64_t count = 1;
   for (const AxisSelection& axis : selection) count *= axis.count;
   return count;
+}
+
+uint64_t product_of(std::span<const uint64_t> lengths) {
+  return std::accumulate(lengths.begin(), lengths.end(), uint64_t{1}, std::multiplies{});
+}
+
+Selection select_all(const Coordinates& dims) {
+  Selection selection(dims.size());
+  for (size_t axis = 0; axis < dims.size(); ++axis) selection[axis].count = dims[axis];
+  return selection;
+}
+
+bool StridedArray::is_aligned(uint32_t size) const {
+  auto addresses = reinterpret_cast<uintptr_t>(data);
+  for (const int64_t stride : strides) addresses |= stride;
+  return addresses % size == 0;
+}
+
+void check_strides(const StridedArray& array, size_t count) {
+  if (array.strides.size() != count)
+    throw Error("the buffer has " + std::to_string(array.strides.size()) + " axes, but needs " +
+                std::to_string(count));
+}
+
+void check_memory(const ArrayLayout& layout, const StridedArray& array) {
+  if (array.data == nullptr) throw Error("the buffer is null");
+  if (!array.device) return;
+  if (!array.is_aligned(layout.spec.type().part_size()))
+    throw Error("a buffer on the device must be aligned to its elements");
+  require_on_device(array.data, *array.device, "the buffer");
 }
 
 std::vector<int64_t> packed_strides(std::span<const uint64_t> dims, uint32_t element_size) {

@@ -1,4 +1,4 @@
-// An array that is cut into chunks, what is wanted of it, and where that goes. Axes are slowest first here.
+// An array that is cut into chunks, a selection of it, and the memory for that. Axes are slowest first here.
 #pragma once
 
 #include <string>
@@ -24,9 +24,16 @@ struct ArrayLayout {
   // Throws if there are too many to number.
   [[nodiscard]] uint64_t chunk_count() const;
   [[nodiscard]] Coordinates corner_of(uint64_t chunk) const;
+  // Without what overhangs the array.
+  [[nodiscard]] Coordinates extent_of(uint64_t chunk) const;
+  [[nodiscard]] uint64_t chunk_at(const Coordinates& position) const;
   // As a message names it.
   [[nodiscard]] std::string describe(uint64_t chunk) const;
 };
+
+// `fill` is one element, or null for zeros. Throws if the settings or the shapes cannot work.
+ArrayLayout make_layout(const Settings& settings, ElementType type, Coordinates dims, Coordinates chunk_dims,
+                        const std::byte* fill);
 
 // Ascending positions along one axis: `count` of them in steps, or those in `list` if that is not empty.
 struct AxisSelection {
@@ -45,14 +52,24 @@ using Selection = std::vector<AxisSelection>;
 void check_selection(const ArrayLayout& layout, const Selection& selection);
 
 uint64_t element_count(const Selection& selection);
+uint64_t product_of(std::span<const uint64_t> lengths);
+Selection select_all(const Coordinates& dims);
 
-struct Destination {
+// The caller's side of a read or a write.
+struct StridedArray {
   std::byte* data = nullptr;
   std::vector<int64_t> strides;  // In bytes, along each axis of the selection.
   std::optional<int> device;     // None for host memory.
   CUstream_st* stream = nullptr;
-  bool swaps_bytes = false;  // Whether the parts go in the other byte order than they are stored in.
+  bool swaps_bytes = false;  // Whether its parts are in the other byte order than the stored ones.
+
+  [[nodiscard]] bool is_aligned(uint32_t size) const;
 };
+
+// These throw unless it has that many axes, and unless its memory is there and can hold the layout's
+// elements.
+void check_strides(const StridedArray& array, size_t count);
+void check_memory(const ArrayLayout& layout, const StridedArray& array);
 
 // Those of an array in C order.
 std::vector<int64_t> packed_strides(std::span<const uint64_t> dims, uint32_t element_size);

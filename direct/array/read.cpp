@@ -16,12 +16,12 @@ class Reading {
  public:
   using MakeStep = decltype(LaneWork::make_step);
 
-  Reading(const ChunkSource& source, const Destination& destination, const Interrupt& interrupt)
+  Reading(const ChunkSource& source, const StridedArray& destination, const Interrupt& interrupt)
       : source_(source), destination_(destination), interrupt_(interrupt) {}
 
   // `bytes` is the size of the result.
   void run(uint64_t items, uint64_t bytes, bool has_gaps, const MakeStep& make_step) {
-    if (destination_.data == nullptr) throw Error("the destination is null");
+    check_memory(source_.layout(), destination_);
     work_ = {.items = items, .items_at_once = 1, .lanes = 1, .make_lane = nullptr, .make_step = make_step};
     bytes_ = bytes;
     scratch_bytes_ = has_gaps || destination_.swaps_bytes ? raw_bytes(source_.layout().spec) : 0;
@@ -30,8 +30,6 @@ class Reading {
       if (home && home != device)
         throw Error("the array is on cuda:" + std::to_string(*home) +
                     ", but the destination on cuda:" + std::to_string(*device));
-      if (!is_aligned()) throw Error("a destination on the device must be aligned to its elements");
-      require_on_device(destination_.data, *device);
       return on_gpu(*device, "the destination is there");
     }
     if (home) return on_gpu(*home, "the array is there");
@@ -41,12 +39,6 @@ class Reading {
   }
 
  private:
-  [[nodiscard]] bool is_aligned() const {
-    auto addresses = reinterpret_cast<uintptr_t>(destination_.data);
-    for (const int64_t stride : destination_.strides) addresses |= stride;
-    return addresses % source_.layout().spec.type().part_size() == 0;
-  }
-
   [[nodiscard]] bool gpu_is_faster() const {
     const ChunkSpec& spec = source_.layout().spec;
     if (bytes_ < tuning::kLeastOffloadedReadBytes || source_.usual_chunk_size() >= raw_bytes(spec))
@@ -73,7 +65,9 @@ class Reading {
     GpuLaneOptions options;
     options.device = device;
     options.swaps_bytes = destination_.swaps_bytes;
-    options.to_pageable_memory = !destination_.device && !(is_aligned() && is_pinned(destination_.data));
+    options.to_pageable_memory =
+        !destination_.device &&
+        !(destination_.is_aligned(source_.layout().spec.type().part_size()) && is_pinned(destination_.data));
     if (destination_.device && source_.memory_device()) {
       options.stream = destination_.stream;
       work_.items_at_once = work_.items;
@@ -105,19 +99,13 @@ class Reading {
   }
 
   const ChunkSource& source_;
-  const Destination& destination_;
+  const StridedArray& destination_;
   const Interrupt& interrupt_;
   const CpuOptions cpu_ = cpu_options_from_environment();
   LaneWork work_{};
   uint64_t bytes_ = 0;
   uint64_t scratch_bytes_ = 0;
 };
-
-void check_strides(const Destination& destination, size_t count) {
-  if (destination.strides.size() != count)
-    throw Error("the destination has " + std::to_string(destination.strides.size()) + " axes, but needs " +
-                std::to_string(count));
-}
 
 // Returns their number.
 uint64_t check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corners,
@@ -137,7 +125,7 @@ uint64_t check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corner
 
 }  // namespace
 
-void read_array(const ChunkSource& source, const Selection& selection, const Destination& destination,
+void read_array(const ChunkSource& source, const Selection& selection, const StridedArray& destination,
                 const Interrupt& interrupt) {
   const ArrayLayout& layout = source.layout();
   check_selection(layout, selection);
@@ -157,14 +145,13 @@ void read_array(const ChunkSource& source, const Selection& selection, const Des
 }
 
 void gather_boxes(const ChunkSource& source, std::span<const uint64_t> corners,
-                  std::span<const uint64_t> shape, const Destination& destination,
+                  std::span<const uint64_t> shape, const StridedArray& destination,
                   const Interrupt& interrupt) {
   const ArrayLayout& layout = source.layout();
   const size_t rank = layout.rank();
   const uint64_t boxes = check_boxes(layout, corners, shape);
   check_strides(destination, rank + 1);
-  Selection at_origin(rank);
-  for (size_t axis = 0; axis < rank; ++axis) at_origin[axis].count = shape[axis];
+  const Selection at_origin = select_all({shape.begin(), shape.end()});
   const uint64_t bytes = boxes * element_count(at_origin) * layout.spec.element_size;
   if (bytes == 0) return;
   Reading(source, destination, interrupt).run(boxes, bytes, false, [&] {

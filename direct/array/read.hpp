@@ -10,13 +10,13 @@ namespace h5warp {
 //
 // For host memory, H5WARP_DEVICE chooses where to decode. After an error, the destination's contents are
 // unspecified.
-void read_array(const ChunkSource& source, const Selection& selection, const Destination& destination,
+void read_array(const ChunkSource& source, const Selection& selection, const StridedArray& destination,
                 const Interrupt& interrupt = {});
 
 // The same for boxes of one shape. `corners` has a position along each axis for each box, and the destination
 // one more stride, ahead of the others, that leads from box to box.
 void gather_boxes(const ChunkSource& source, std::span<const uint64_t> corners,
-                  std::span<const uint64_t> shape, const Destination& destination,
+                  std::span<const uint64_t> shape, const StridedArray& destination,
                   const Interrupt& interrupt = {});
 
 // How many threads can hold that many bytes each, within the memory that a read may take.

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "codec/error.hpp"
 #include "direct/array/read.hpp"
 #include "direct/device_memory.hpp"
 #include "direct/environment.hpp"
@@ -22,8 +21,11 @@ class ResidentSource final : public ListedSource {
 
   StoredChunk load(StoredChunk chunk, const ChunkBoxes* /*wanted*/, std::byte* to,
                    unsigned /*threads*/) const override {
-    if (device_) throw Error("an array that is on a device cannot be loaded again");
-    std::memcpy(to, memory() + chunk.address, chunk.size);
+    if (device_) {
+      download({to, chunk.size}, memory() + chunk.address, *device_);
+    } else {
+      std::memcpy(to, memory() + chunk.address, chunk.size);
+    }
     return chunk;
   }
 
@@ -44,6 +46,11 @@ OwnedBytes allocate(uint64_t bytes, std::optional<int> device) {
 
 }  // namespace
 
+std::unique_ptr<ListedSource> make_resident(ArrayLayout layout, std::vector<StoredChunk> chunks,
+                                            OwnedBytes memory, std::optional<int> device) {
+  return std::make_unique<ResidentSource>(std::move(layout), std::move(chunks), std::move(memory), device);
+}
+
 std::unique_ptr<ListedSource> load_resident(const ChunkSource& source, std::optional<int> device,
                                             const Interrupt& interrupt) {
   std::vector<StoredChunk> chunks = source.list();
@@ -51,7 +58,7 @@ std::unique_ptr<ListedSource> load_resident(const ChunkSource& source, std::opti
   homes.reserve(chunks.size());
   uint64_t bytes = 0;
   for (const StoredChunk& chunk : chunks)
-    homes.push_back(std::exchange(bytes, bytes + Lane::aligned(chunk.size)));
+    homes.push_back(std::exchange(bytes, bytes + padded_size(chunk.size)));
   OwnedBytes memory = allocate(bytes, device);
 
   const CpuOptions cpu{.threads = 1, .isa = cpu_options_from_environment().isa};
@@ -72,7 +79,7 @@ std::unique_ptr<ListedSource> load_resident(const ChunkSource& source, std::opti
            [&] { return device ? make_gpu_lane(source, gpu) : make_cpu_lane(source, false, false, cpu); },
        .make_step = [&] { return keep; }},
       interrupt);
-  return std::make_unique<ResidentSource>(source.layout(), std::move(chunks), std::move(memory), device);
+  return make_resident(source.layout(), std::move(chunks), std::move(memory), device);
 }
 
 }  // namespace h5warp

@@ -28,7 +28,7 @@ auto releaser(int device, const cuda::DeviceScope& scope, Release release) {
 
 cudaPointerAttributes attributes_of(const void* address) {
   cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, address), "looking at the destination");
+  check(cudaPointerGetAttributes(&attributes, address), "looking at a buffer");
   return attributes;
 }
 
@@ -44,12 +44,19 @@ std::shared_ptr<std::byte[]> allocate_on_device(uint64_t bytes, int device) {
           })};
 }
 
-void require_on_device(const void* address, int device) {
+void require_on_device(const void* address, int device, const std::string& name) {
   const cuda::DeviceScope scope(device);
   const cudaPointerAttributes attributes = attributes_of(address);
   if (attributes.devicePointer != address ||
       (attributes.type == cudaMemoryTypeDevice && attributes.device != device))
-    throw Error("the destination is not in the memory of cuda:" + std::to_string(device));
+    throw Error(name + " is not in the memory of cuda:" + std::to_string(device));
+}
+
+void download(std::span<std::byte> to, const std::byte* from, int device) {
+  const cuda::DeviceScope scope(device);
+  check(cudaMemcpyAsync(to.data(), from, to.size(), cudaMemcpyDeviceToHost, cudaStreamPerThread),
+        "downloading");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "downloading");
 }
 
 bool is_pinned(const void* address) {

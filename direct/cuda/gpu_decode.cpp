@@ -15,10 +15,6 @@ namespace {
 
 using cuda::check;
 
-constexpr size_t kAlignment = 16;
-
-size_t padded(size_t bytes) { return divide_up(bytes, kAlignment) * kAlignment; }
-
 void check_alignment(const ChunkSpec& spec, std::span<const DecodeRequest> requests,
                      const GpuOptions& options) {
   const uint64_t chunk_mask = options.chunks == Memory::device ? 3 : 0;
@@ -56,7 +52,8 @@ class BatchRun {
     for (size_t first = 0, end = 0; first < requests.size(); first = end) {
       size_t staged = 0;
       while (end < requests.size() && staged < tuning::kGpuSliceBytes) {
-        staged += padded(staged_chunk_bytes(requests[end])) + padded(staged_value_bytes(requests[end]));
+        staged +=
+            padded_size(staged_chunk_bytes(requests[end])) + padded_size(staged_value_bytes(requests[end]));
         ++end;
       }
       const Verdict verdict = run_slice(requests.subspan(first, end - first), staged);
@@ -75,19 +72,19 @@ class BatchRun {
   }
 
   Verdict run_slice(std::span<const DecodeRequest> requests, size_t staged_bytes) {
-    const size_t upload_bytes = kAlignment + padded(requests.size_bytes());
-    const size_t opened_bytes = padded(requests.size() * sizeof(kernels::OpenRequest));
+    const size_t upload_bytes = kChunkAlignment + padded_size(requests.size_bytes());
+    const size_t opened_bytes = padded_size(requests.size() * sizeof(kernels::OpenRequest));
     std::byte* pinned = (*lease_).pinned.reserve(upload_bytes);
     std::byte* device = (*lease_).device.reserve(upload_bytes + opened_bytes + staged_bytes);
     auto* verdict = new (pinned) Verdict(kIntact);
-    const std::span on_device(reinterpret_cast<DecodeRequest*>(pinned + kAlignment), requests.size());
+    const std::span on_device(reinterpret_cast<DecodeRequest*>(pinned + kChunkAlignment), requests.size());
 
     busy_ = true;
     std::byte* staging = device + upload_bytes + opened_bytes;
     for (size_t i = 0; i < requests.size(); ++i) on_device[i] = stage(requests[i], staging);
     copy(device, pinned, upload_bytes, cudaMemcpyHostToDevice);
 
-    const kernels::Batch batch{.requests = reinterpret_cast<DecodeRequest*>(device + kAlignment),
+    const kernels::Batch batch{.requests = reinterpret_cast<DecodeRequest*>(device + kChunkAlignment),
                                .opened = reinterpret_cast<kernels::OpenRequest*>(device + upload_bytes),
                                .verdict = reinterpret_cast<Verdict*>(device),
                                .count = requests.size(),
@@ -106,11 +103,11 @@ class BatchRun {
   DecodeRequest stage(DecodeRequest request, std::byte*& staging) const {
     if (const size_t bytes = staged_chunk_bytes(request); bytes != 0) {
       copy(staging, request.chunk, bytes, cudaMemcpyHostToDevice);
-      request.chunk = std::exchange(staging, staging + padded(bytes));
+      request.chunk = std::exchange(staging, staging + padded_size(bytes));
     }
     if (const size_t bytes = staged_value_bytes(request); bytes != 0) {
       request.region = packed_region(staging, spec_.element_size, request.region.begin, request.region.end);
-      staging += padded(bytes);
+      staging += padded_size(bytes);
     }
     return request;
   }

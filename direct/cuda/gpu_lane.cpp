@@ -42,7 +42,7 @@ class GpuLane final : public Lane {
   // nothing.
   StoredChunk keep(StoredChunk chunk, std::byte* home) override {
     const size_t values = raw_bytes(layout().spec);
-    make_room({.staged = aligned(chunk.size), .scratch = aligned(values), .selected = 0});
+    make_room({.staged = padded_size(chunk.size), .scratch = padded_size(values), .selected = 0});
     fetch(chunk, nullptr, home);
     if (chunk.form == StoredChunk::Form::coded)
       add_request(chunk, home, whole_chunk(layout().spec, filling_->scratch.data));
@@ -108,7 +108,7 @@ class GpuLane final : public Lane {
     if (uploads.empty() || uploads.back().to + uploads.back().size != to ||
         uploads.back().from + uploads.back().size != from)
       uploads.push_back({.to = to, .from = from, .size = 0});
-    uploads.back().size += aligned(size);
+    uploads.back().size += padded_size(size);
   }
 
   void fetch(StoredChunk& chunk, const ChunkBoxes* wanted, std::byte* to) {
@@ -141,14 +141,11 @@ class GpuLane final : public Lane {
     if (!options_.to_pageable_memory) return;
     const uint32_t size = layout().spec.element_size;
     const Region landed = packed_region(filling_->landing.take(box.elements() * size), size, {}, box.counts);
-    filling_->deliveries.push_back({.to = std::exchange(box.region.data, landed.data),
-                                    .from = landed.data,
-                                    .to_strides = std::exchange(box.region.strides, landed.strides),
-                                    .from_strides = landed.strides,
-                                    .counts = box.counts,
-                                    .list_axis = Copy::kNoList,
-                                    .list_at = 0,
-                                    .swaps_bytes = 0});
+    const Region wanted{.data = std::exchange(box.region.data, landed.data),
+                        .strides = std::exchange(box.region.strides, landed.strides),
+                        .begin = {},
+                        .end = box.counts};
+    filling_->deliveries.push_back(copy_between(wanted, landed));
   }
 
   void launch() {
@@ -179,8 +176,8 @@ class GpuLane final : public Lane {
                            std::as_bytes(std::span(work.requests[1].list)),
                            std::as_bytes(std::span(work.copies)), std::as_bytes(std::span(work.lists))};
     size_t bytes = 0;
-    for (const auto& part : parts) bytes += aligned(part.size());
-    const size_t opened_bytes = aligned(work.size() * sizeof(kernels::OpenRequest));
+    for (const auto& part : parts) bytes += padded_size(part.size());
+    const size_t opened_bytes = padded_size(work.size() * sizeof(kernels::OpenRequest));
     Flight& flight = *filling_;
     std::byte* pinned = (*flight.lease).pinned.reserve(kVerdictBytes + bytes);
     std::byte* device = (*flight.lease).device.reserve(opened_bytes + bytes);
@@ -192,7 +189,7 @@ class GpuLane final : public Lane {
     std::byte* to = with_chunks ? flight.staged.take(bytes) : device + opened_bytes;
     upload(to, from, bytes);
     Uploaded uploaded{.parts = {}, .opened = reinterpret_cast<kernels::OpenRequest*>(device)};
-    for (size_t i = 0, at = 0; i < parts.size(); at += aligned(parts[i++].size())) {
+    for (size_t i = 0, at = 0; i < parts.size(); at += padded_size(parts[i++].size())) {
       std::ranges::copy(parts[i], from + at);
       uploaded.parts[i] = to + at;
     }
@@ -216,13 +213,10 @@ class GpuLane final : public Lane {
       check(kernels::decode_batch(spec, plan_, batch, {.stream = filling_->stream, .verify = verified == 0}),
             "starting the decoder");
     }
-    kernels::CopyBatch copies{.copies = reinterpret_cast<Copy*>(uploaded.parts[2]),
-                              .lists = reinterpret_cast<uint32_t*>(uploaded.parts[3]),
-                              .count = work.copies.size(),
-                              .most_elements = 0};
-    for (const Copy& each : work.copies)
-      copies.most_elements = std::max(copies.most_elements, each.elements());
-    check(kernels::copy_batch(spec.type(), copies, {.stream = filling_->stream}), "starting a copy");
+    const kernels::CopyBatch copies{.copies = reinterpret_cast<Copy*>(uploaded.parts[2]),
+                                    .lists = reinterpret_cast<uint32_t*>(uploaded.parts[3])};
+    check(kernels::copy_batch(spec.type(), work.copies, copies, {.stream = filling_->stream}),
+          "starting a copy");
   }
 
   void land() {

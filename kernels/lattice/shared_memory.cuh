@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/lattice/cell_set.hpp"
-#include "kernels/lattice/job.cuh"
+#include "kernels/lattice/geometry.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -37,7 +37,7 @@ struct CellAddress {
   }
 };
 
-// One layer's memory. It holds the stream first, then maybe its symbols, then the cells.
+// One layer's memory. It holds its stream, its symbols or its cells, in turn.
 struct alignas(128) Cube {
   static constexpr uint32_t kWords = kTileCells + kThreads;
   uint32_t words[kWords];
@@ -45,6 +45,19 @@ struct alignas(128) Cube {
   // A word of padding after every 32 does for symbols what CellAddress does for cells.
   __device__ uint32_t& symbol(uint32_t index) { return words[index + index / 32]; }
   __device__ CellAddress first() { return {static_cast<uint32_t>(__cvta_generic_to_shared(words))}; }
+  __device__ uint32_t& cell(uint32_t index) { return (first() + index).cells<1>().at[0]; }
+
+  __device__ __forceinline__ void take_symbols(ThreadCells& symbols) {
+    const uint32_t* own = &symbol(kThreadCells * threadIdx.x);
+#pragma unroll
+    for (uint32_t i = 0; i < kThreadCells; ++i) symbols[i] = own[i];
+  }
+
+  // At least that many words.
+  __device__ void clear(uint32_t count = kWords) {
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; 4 * i < count; i += kThreads) reinterpret_cast<uint4*>(words)[i] = {};
+  }
 };
 
 // Where warps leave their sums. A barrier must lie between one use and the next.
@@ -80,37 +93,21 @@ struct alignas(16) WarpSums {
   }
 };
 
-// Starts to copy a stream from the chunk, in aligned pieces that its header and tail make safe to read.
-__device__ __forceinline__ const uint32_t* start_staging(const Stream& stream, Cube& cube) {
-  const auto skipped = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(stream.data) % sizeof(uint4));
-  const auto* source = reinterpret_cast<const uint4*>(stream.data - skipped);
-  const uint32_t pieces = lesser((skipped / 4 + stream.words_left + 3) / 4, Cube::kWords / 4);
-  auto* staged = reinterpret_cast<uint4*>(cube.words);
-#pragma unroll 1
-  for (uint32_t i = threadIdx.x; i < pieces; i += kThreads) {
+// Of 16 bytes, into shared memory.
+__device__ __forceinline__ void start_copy(void* to, const void* from) {
 #if __CUDA_ARCH__ >= 800
-    const auto to = static_cast<uint32_t>(__cvta_generic_to_shared(staged + i));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(source + i) : "memory");
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
 #else
-    staged[i] = __ldg(source + i);
+  *static_cast<uint4*>(to) = __ldg(static_cast<const uint4*>(from));
 #endif
-  }
-  return cube.words + skipped / 4;
 }
 
-// Has a barrier.
-__device__ __forceinline__ void finish_staging() {
+// This thread's.
+__device__ __forceinline__ void finish_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
-  __syncthreads();
-}
-
-// So that staging it need not wait for the device's memory.
-__device__ __forceinline__ void prefetch(const Stream& stream) {
-  constexpr uint32_t kLineWords = 32;
-  if (kLineWords * threadIdx.x < stream.words_left)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(stream.data + size_t{4} * kLineWords * threadIdx.x));
 }
 
 }  // namespace h5warp::kernels::tiles

@@ -130,10 +130,8 @@ template <class UInt, int Rank, bool Reversible>
 __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpSize,
                                   (tuning::kZfpBlocksPerProcessor<UInt, Rank>))
     zfp_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
-  extern __shared__ uint4 shared[];
-  uint4* warps_share = shared + threadIdx.x / kWarpSize * (Tile<UInt, Rank>::kBytes / sizeof(uint4));
   tasks.take([&](uint64_t request, uint32_t part) {
-    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, {reinterpret_cast<UInt*>(warps_share)});
+    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, Tile<UInt, Rank>::of_warp());
   });
 }
 
@@ -144,11 +142,8 @@ cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& 
     const auto kernel = plan.coding.reversible ? zfp_kernel<UInt, Rank, true> : zfp_kernel<UInt, Rank, false>;
     constexpr uint32_t kWarps = tuning::kZfpWarpsPerBlock<UInt, Rank>;
     constexpr int kSharedBytes = kWarps * Tile<UInt, Rank>::kBytes;
-    cudaError_t status =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
-    if (status != cudaSuccess) return status;
-    status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                                  tuning::kZfpSharedPercent<Rank>);
+    const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                                    tuning::kZfpSharedPercent<Rank>);
     if (status != cudaSuccess) return status;
     const TaskShape shape{.requests = batch.count,
                           .parts = batch.extent.unit_tasks,

@@ -1,10 +1,11 @@
-"""Compressed HDF5 arrays, decoded on the GPU or with SIMD. Importing this registers the filter with h5py."""
+"""Compressed HDF5 arrays, coded on the GPU or with SIMD. Importing this registers the filter with h5py."""
 
 from pathlib import Path
 
-from ._arrays import Dataset, ResidentArray, load, read
+from ._arrays import Dataset, ResidentArray, load, read, write
+from ._compress import BudgetSizes, budget_sizes, compress
 from ._device_array import DeviceArray
-from ._native import FILTER_ID, DamagedChunkError, GpuError
+from ._native import FILTER_ID, BufferTooSmallError, DamagedChunkError, GpuError
 from ._settings import Filter, Zfp
 
 PLUGIN_PATH = str(Path(__file__).parent / "plugin")
@@ -13,6 +14,8 @@ PLUGIN_PATH = str(Path(__file__).parent / "plugin")
 __all__ = [
     "FILTER_ID",
     "PLUGIN_PATH",
+    "BudgetSizes",
+    "BufferTooSmallError",
     "DamagedChunkError",
     "Dataset",
     "DeviceArray",
@@ -20,6 +23,9 @@ __all__ = [
     "GpuError",
     "ResidentArray",
     "Zfp",
+    "budget_sizes",
+    "compress",
     "load",
     "read",
+    "write",
 ]

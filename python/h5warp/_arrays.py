@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _cuda, _native
-from ._destination import Elements, Target, choose_device, fill
+from ._destination import choose_device, fill
 from ._library import library, lock
-from ._selection import Axis, Shape, select
+from ._memory import Elements, Target
+from ._selection import Axis, Selection, Shape, select
+from ._values import as_array, target_for
 
 
 class CompressedArray(ABC):
@@ -66,10 +68,8 @@ class CompressedArray(ABC):
         place = choose_device(device, out, self._device)
 
         def write(target: Target) -> None:
-            strides = iter(target[1])
-            along_all = [next(strides) if kept else 0 for kept in selected.kept]
             with self._source(selected.axes) as source:
-                source.read(selected.axes, (target[0], along_all, *target[2:]))
+                source.read(selected.axes, (target[0], selected.along_all(target[1]), *target[2:]))
 
         result = fill(write, selected.shape, self._elements, place, out, stream)
         is_element = out is None and place is None and (self.shape or selection == ())
@@ -111,7 +111,7 @@ def elements_of(dataset: h5py.Dataset) -> tuple[Elements, h5py.h5t.TypeID]:
 
 
 class Dataset(CompressedArray):
-    """An h5py dataset that is read directly. For a file that is open read-only, it keeps the list of chunks.
+    """An h5py dataset that is read and written directly. For a file that is open read-only, it keeps the list of chunks.
 
     Selections go to `device`: "cpu", "cuda" or "cuda:N".
     """
@@ -149,6 +149,35 @@ class Dataset(CompressedArray):
         self._require_values()
         return super().read(selection, device=device, out=out, stream=stream)
 
+    def __setitem__(self, selection: Any, values: Any) -> None:
+        self.write(values, selection)
+
+    def write(self, values: Any, selection: Any = ..., *, stream: Any = None) -> None:
+        """See h5warp.write."""
+        if isinstance(values, ResidentArray):
+            return self._store(values, select(selection, self.shape))
+        if not self._needs_h5py:
+            selected = select(selection, self.shape)
+            values = as_array(values, self.dtype)
+            with target_for(values, selected, self._elements, stream) as target, lock:
+                if target is not None:
+                    self._require_open()
+                    return library.write(self.dataset.id.id, self._memory_type.id, selected.axes, target)
+        self.dataset[selection] = values
+
+    def _store(self, array: "ResidentArray", selected: Selection) -> None:
+        lengths = tuple(axis.length for axis in selected.axes)
+        if lengths != array.shape or any(
+            axis.length > 1 and (axis.positions or axis.step > 1) for axis in selected.axes
+        ):
+            raise ValueError(
+                f"a resident array of shape {array.shape} can only be written to a box of that shape"
+            )
+        corner = [axis.positions[0] if axis.positions else axis.start for axis in selected.axes]
+        with lock:
+            self._require_open()
+            library.store(self.dataset.id.id, corner, array._chunks)
+
     def _require_open(self) -> None:
         if not self.dataset.id.valid:
             raise ValueError("the dataset's file is closed")
@@ -179,7 +208,7 @@ class Dataset(CompressedArray):
 
 
 class ResidentArray(CompressedArray):
-    """A dataset's chunks in host or device memory, still compressed. h5warp.load makes one.
+    """An array's chunks in host or device memory, still compressed. h5warp.load and h5warp.compress make one.
 
     Selections go to the same device, unless `read` or `gather` is told otherwise.
     """
@@ -193,10 +222,15 @@ class ResidentArray(CompressedArray):
         self._shape = shape
         self._elements = elements
         self._device = device
+        self._buffer: object = None  # The caller's, if the chunks are there.
 
     @property
     def shape(self) -> Shape:
         return self._shape
+
+    @property
+    def chunks(self) -> Shape:
+        return tuple(self._chunks.chunks)
 
     def _source(self, only: list[Axis] | None) -> contextlib.nullcontext[_native.Source]:
         return contextlib.nullcontext(self._chunks)
@@ -223,6 +257,14 @@ def read(
         dataset = Dataset(dataset)
         dataset._keeps_list = False
     return dataset.read(selection, device=device, out=out, stream=stream)
+
+
+def write(dataset: h5py.Dataset | Dataset, values: Any, selection: Any = ..., *, stream: Any = None) -> None:
+    """Does `dataset[selection] = values`, encoding on all cores or on the GPU that has the values.
+
+    Work on a GPU follows what is queued on `stream`. A ResidentArray's chunks are stored as they are.
+    """
+    (dataset if isinstance(dataset, Dataset) else Dataset(dataset)).write(values, selection, stream=stream)
 
 
 def load(dataset: h5py.Dataset | Dataset, *, device: object = "cpu") -> ResidentArray:

@@ -23,8 +23,8 @@ def type_code(dtype: np.dtype[Any]) -> TypeCode | None:
 
 
 def describe_type(code: TypeCode) -> str:
-    names = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
-    return f"{names.get(code[0], 'unknown')}{code[1]}"
+    names = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+    return "bool" if code == (6, 8) else f"{names.get(code[0], 'unknown')}{code[1]}"
 
 
 def parse_device(device: object) -> int | None:

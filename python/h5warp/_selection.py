@@ -1,6 +1,7 @@
 """What h5py takes between brackets, as positions along each axis."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ class Selection(NamedTuple):
     @property
     def shape(self) -> Shape:
         return tuple(axis.length for axis, kept in zip(self.axes, self.kept, strict=True) if kept)
+
+    def along_all(self, strides: Sequence[int]) -> list[int]:
+        """From a stride for each axis of the result."""
+        left = iter(strides)
+        return [next(left) if kept else 0 for kept in self.kept]
 
 
 def position(index: int, length: int) -> int:

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "codec/size_bounds.hpp"
+#include "direct/array/compress.hpp"
 #include "direct/array/read.hpp"
 #include "direct/array/resident.hpp"
 #include "direct/device_memory.hpp"
@@ -19,6 +20,7 @@
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
 #include "hdf5/id.hpp"
+#include "hdf5/write.hpp"
 
 namespace nb = nanobind;
 
@@ -41,7 +43,7 @@ Selection selection_of(const std::vector<Axis>& axes) {
 
 CUstream_st* stream_of(uintptr_t handle) { return std::bit_cast<CUstream_st*>(handle); }
 
-Destination destination_of(const Target& target) {
+StridedArray strided(const Target& target) {
   const auto& [address, strides, device, stream, swaps_bytes] = target;
   return {.data = std::bit_cast<std::byte*>(address),
           .strides = strides,
@@ -80,6 +82,18 @@ void bind_errors(nb::module_& module) {
   });
   const nb::exception<DamagedChunk> damaged(module, "DamagedChunkError", PyExc_OSError);
   const nb::exception<GpuError> gpu(module, "GpuError", PyExc_RuntimeError);
+  const nb::exception<TooSmall> too_small(module, "BufferTooSmallError", PyExc_ValueError);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const TooSmall& error) {
+          const nb::object raised = nb::handle(static_cast<PyObject*>(type))(error.what());
+          raised.attr("needed") = error.needed();
+          PyErr_SetObject(static_cast<PyObject*>(type), raised.ptr());
+        }
+      },
+      too_small.ptr());
 }
 
 void bind_library(nb::module_& module) {
@@ -101,6 +115,27 @@ void bind_library(nb::module_& module) {
                  make_spec(parse_settings(words), hdf5::element_type_of(library, type), fold_shape(shape)));
              return std::tuple(bounds.unpatched, bounds.any);
            })
+      .def("layout",
+           [](const Library& library, const Words& words, hid_t type, const Coordinates& dims,
+              const Coordinates& chunks, const nb::bytes& fill) {
+             const ElementType element = hdf5::element_type_of(library, type);
+             if (fill.size() != element.size) throw Error("the fill value must be one element");
+             return make_layout(parse_settings(words), element, dims, chunks,
+                                static_cast<const std::byte*>(fill.data()));
+           })
+      .def("write",
+           [](const Library& library, hid_t dataset, hid_t type, const std::vector<Axis>& axes,
+              const Target& values) {
+             interruptibly([&](const Interrupt& interrupt) {
+               hdf5::write_dataset(library, dataset, type, selection_of(axes), strided(values), interrupt);
+             });
+           })
+      .def("store",
+           [](const Library& library, hid_t dataset, const Coordinates& corner, const ChunkSource& array) {
+             interruptibly([&](const Interrupt& interrupt) {
+               hdf5::store_resident(library, dataset, corner, array, interrupt);
+             });
+           })
       .def(
           "open",
           [](const Library& library, hid_t dataset, hid_t type,
@@ -111,31 +146,58 @@ void bind_library(nb::module_& module) {
           nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<nb::gil_scoped_release>());
 }
 
+std::tuple<std::unique_ptr<ChunkSource>, uint64_t> with_size(std::unique_ptr<ListedSource> resident) {
+  const uint64_t bytes = resident->stored_bytes();
+  return {std::move(resident), bytes};
+}
+
+void bind_layout(nb::module_& module) {
+  using Bytes = std::optional<std::tuple<uintptr_t, size_t>>;
+  static constexpr auto kSpanOf = [](const Bytes& bytes) {
+    return bytes
+               ? std::optional(std::span(std::bit_cast<std::byte*>(std::get<0>(*bytes)), std::get<1>(*bytes)))
+               : std::nullopt;
+  };
+  nb::class_<ArrayLayout>(module, "Layout")
+      .def("budget_sizes",
+           [](const ArrayLayout& layout) {
+             const BudgetSizes sizes = budget_sizes(layout);
+             return std::tuple(sizes.unpatched, sizes.any, sizes.scratch);
+           })
+      .def(
+          "compress",
+          [](const ArrayLayout& layout, const Target& values, const Bytes& out, const Bytes& scratch) {
+            return with_size(interruptibly([&](const Interrupt& interrupt) {
+              return compress(layout, strided(values), {.out = kSpanOf(out), .scratch = kSpanOf(scratch)},
+                              interrupt);
+            }));
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none());
+}
+
 void bind_source(nb::module_& module) {
   using Corners = nb::ndarray<const uint64_t, nb::c_contig, nb::device::cpu>;
   nb::class_<ChunkSource>(module, "Source")
       .def_prop_ro("calls_hdf5", [](const ChunkSource& source) { return !source.serves_any_thread(); })
+      .def_prop_ro("chunks", [](const ChunkSource& source) { return source.layout().chunk_dims; })
       .def("read",
            [](const ChunkSource& source, const std::vector<Axis>& axes, const Target& target) {
              interruptibly([&](const Interrupt& interrupt) {
-               read_array(source, selection_of(axes), destination_of(target), interrupt);
+               read_array(source, selection_of(axes), strided(target), interrupt);
              });
            })
       .def("gather",
            [](const ChunkSource& source, const Corners& corners, const Coordinates& shape,
               const Target& target) {
              interruptibly([&](const Interrupt& interrupt) {
-               gather_boxes(source, {corners.data(), corners.size()}, shape, destination_of(target),
-                            interrupt);
+               gather_boxes(source, {corners.data(), corners.size()}, shape, strided(target), interrupt);
              });
            })
       .def(
           "load",
           [](const ChunkSource& source, std::optional<int> device) {
-            auto resident = interruptibly(
-                [&](const Interrupt& interrupt) { return load_resident(source, device, interrupt); });
-            const uint64_t bytes = resident->stored_bytes();
-            return std::tuple(std::unique_ptr<ChunkSource>(std::move(resident)), bytes);
+            return with_size(interruptibly(
+                [&](const Interrupt& interrupt) { return load_resident(source, device, interrupt); }));
           },
           nb::arg().none());
 }
@@ -190,6 +252,7 @@ void bind_device(nb::module_& module) {
 NB_MODULE(_native, module) {  // NOLINT: nanobind's macro.
   h5warp::bind_errors(module);
   h5warp::bind_source(module);
+  h5warp::bind_layout(module);
   h5warp::bind_library(module);
   h5warp::bind_device(module);
 }

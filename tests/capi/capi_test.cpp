@@ -119,6 +119,66 @@ TEST_F(CArrays, ReadAsHdf5Does) {
   }
 }
 
+// Over chunks that are dirty in HDF5's cache, in either byte order, and with a type that HDF5 converts.
+TEST_F(CArrays, WriteAsHdf5Does) {
+  const Floats news = ramp(kSelected);
+  const std::vector<double> wide(news.begin(), news.end());
+  const auto write = [&](hid_t type, const void* values) {
+    return h5warp_write(open(type).get(), Numbers{3, 7, 2}.data(), Numbers{3, 1, 2}.data(),
+                        Numbers{9, 20, 31}.data(), on_host(const_cast<void*>(values)));
+  };
+  for (const bool converted : {false, true}) {
+    for (const hid_t stored : {H5T_IEEE_F32LE, H5T_IEEE_F32BE}) {
+      create({10, 32, 40}, stored);
+      ASSERT_EQ(converted ? write(H5T_NATIVE_DOUBLE, wide.data()) : write(H5T_NATIVE_FLOAT, news.data()),
+                H5WARP_OK)
+          << h5warp_message();
+      EXPECT_THAT(through_hdf5(), testing::Pointwise(testing::FloatNear(0.01), news));
+      reopen();
+      EXPECT_THAT(through_hdf5(), testing::Pointwise(testing::FloatNear(0.01), news));
+      float first = 0;
+      ASSERT_EQ(h5warp_read(open().get(), Numbers{0, 0, 1}.data(), nullptr, Numbers{1, 1, 1}.data(),
+                            on_host(&first)),
+                H5WARP_OK);
+      EXPECT_NEAR(first, news[1], 0.01);
+      EXPECT_EQ(write(H5T_NATIVE_FLOAT, news.data()), H5WARP_INVALID);
+      EXPECT_THAT(h5warp_message(), HasSubstr("read-only"));
+      close();
+    }
+  }
+}
+
+TEST_F(CArrays, AreCompressedWithinABudgetAndStored) {
+  create({10, 32, 40});
+  const Numbers chunk{10, 32, 40};
+  const Numbers dims{30, 50, 70};
+  const float fill = -5;
+  const h5warp_format format{.settings = h5warp_tolerance(0.01),
+                             .type = H5WARP_FLOAT32,
+                             .rank = 3,
+                             .shape = chunk.data(),
+                             .fill = &fill};
+  Floats values = ramp(105000);
+  size_t bound = 0;
+  ASSERT_EQ(h5warp_budget_sizes(&format, dims.data(), &bound, nullptr, nullptr), H5WARP_OK);
+  Bytes out(bound);
+  h5warp_budget budget{
+      .out = out.data(), .out_size = 1000, .scratch = nullptr, .scratch_size = 0, .needed = 0};
+  h5warp_array* compressed = nullptr;
+  ASSERT_EQ(h5warp_compress(&format, dims.data(), on_host(values.data()), &budget, &compressed),
+            H5WARP_TOO_SMALL);
+  ASSERT_LT(budget.out_size = budget.needed, bound);
+  ASSERT_EQ(h5warp_compress(&format, dims.data(), on_host(values.data()), &budget, &compressed), H5WARP_OK);
+  const OpenArray resident(compressed, h5warp_close);
+
+  EXPECT_EQ(h5warp_store(open().get(), Numbers{10, 0, 0}.data(), compressed), H5WARP_INVALID);
+  EXPECT_EQ(h5warp_store(compressed, nullptr, compressed), H5WARP_INVALID);
+  ASSERT_EQ(h5warp_store(open().get(), nullptr, compressed), H5WARP_OK) << h5warp_message();
+  reopen();
+  EXPECT_EQ(through_hdf5(), slab_of(compressed));
+  EXPECT_NEAR(through_hdf5().back(), values[(27 * 50 + 26) * 70 + 62], 0.01);
+}
+
 TEST_F(CArrays, StayInMemoryAfterTheFileCloses) {
   create({10, 32, 40});
   reopen();

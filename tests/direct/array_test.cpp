@@ -1,15 +1,18 @@
-// Selections of chunked arrays, from a file or memory into host or device memory.
+// Selections of chunked arrays, between a file or memory and host or device memory.
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "codec/error.hpp"
+#include "direct/array/compress.hpp"
 #include "direct/array/file_source.hpp"
 #include "direct/array/read.hpp"
 #include "direct/array/resident.hpp"
+#include "direct/array/write.hpp"
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
 
@@ -57,14 +60,20 @@ struct StoredArray {
     return std::make_unique<FileSource>(layout, chunks, std::move(file));
   }
 
-  [[nodiscard]] const std::byte* element_at(const Coordinates& position) const {
+  // The chunk, and the byte within it.
+  [[nodiscard]] std::pair<uint64_t, uint64_t> locate(const Coordinates& position) const {
     uint64_t chunk = 0;
     uint64_t element = 0;
     for (size_t axis = 0; axis < layout.rank(); ++axis) {
       chunk = chunk * layout.chunks_along(axis) + position[axis] / layout.chunk_dims[axis];
       element = element * layout.chunk_dims[axis] + position[axis] % layout.chunk_dims[axis];
     }
-    return decoded[chunk].empty() ? layout.fill.data() : &decoded[chunk][element * layout.spec.element_size];
+    return {chunk, element * layout.spec.element_size};
+  }
+
+  [[nodiscard]] const std::byte* element_at(const Coordinates& position) const {
+    const auto [chunk, byte] = locate(position);
+    return decoded[chunk].empty() ? layout.fill.data() : &decoded[chunk][byte];
   }
 
   ArrayLayout layout;
@@ -142,7 +151,7 @@ struct Expected {
     }
   }
 
-  Destination destination;
+  StridedArray destination;
   int64_t first = 0;
   Bytes memory;
 };
@@ -171,7 +180,7 @@ class Array : public testing::TestWithParam<Route> {
 
   // Calls read(destination) and gives the memory afterwards.
   template <class Read>
-  static Bytes filled(Destination destination, int64_t first, size_t size, Read read) {
+  static Bytes filled(StridedArray destination, int64_t first, size_t size, Read read) {
     Bytes memory(size, std::byte{0xcd});
     destination.device = GetParam().device;
 #ifdef H5WARP_HAS_CUDA
@@ -188,10 +197,23 @@ class Array : public testing::TestWithParam<Route> {
     return memory;
   }
 
+  // Calls use(values).
+  template <class Use>
+  static void with_values(Expected& expected, Use use) {
+    StridedArray values = expected.destination;
+    values.device = GetParam().device;
+    values.data = expected.memory.data() + expected.first;
+#ifdef H5WARP_HAS_CUDA
+    const auto buffer = values.device ? std::make_unique<DeviceBuffer>(expected.memory) : nullptr;
+    if (buffer) values.data = buffer->data() + expected.first;
+#endif
+    use(values);
+  }
+
   static void check(Random& random, const StoredArray& array, const ChunkSource& source,
                     const Selection& selection) {
     const Expected expected(random, array, selection);
-    const auto read = [&](const Destination& destination) { read_array(source, selection, destination); };
+    const auto read = [&](const StridedArray& destination) { read_array(source, selection, destination); };
     ASSERT_TRUE(same_bytes(filled(expected.destination, expected.first, expected.memory.size(), read),
                            expected.memory));
   }
@@ -248,9 +270,9 @@ TEST_P(Array, GathersBoxes) {
       expected.insert(expected.end(), element, element + 4);
     }
   }
-  Destination stacked;
+  StridedArray stacked;
   stacked.strides = packed_strides(Coordinates{100, 9, 20, 33}, 4);
-  const auto gather = [&](const Destination& destination) {
+  const auto gather = [&](const StridedArray& destination) {
     gather_boxes(*source, corners, shape, destination);
   };
   EXPECT_TRUE(same_bytes(filled(stacked, 0, expected.size(), gather), expected));
@@ -281,13 +303,98 @@ TEST_P(Array, StopsWhenInterrupted) {
   Random random(204);
   const StoredArray array(random, layout_of({}, kInt32, {3, 64}, {1, 64}));
   const auto source = open(array);
-  Destination rows;
+  StridedArray rows;
   rows.strides = {256, 4};
-  const auto read = [&](const Destination& destination) {
+  const auto read = [&](const StridedArray& destination) {
     read_array(*source, {{.count = 3, .list = {}}, {.count = 64, .list = {}}}, destination,
                [] { throw std::domain_error("stop"); });
   };
   EXPECT_THROW(filled(rows, 0, 768, read), std::domain_error);
+}
+
+using ArrayWrite = Array;
+INSTANTIATE_TEST_SUITE_P(, ArrayWrite,
+                         testing::Values(Route{"host", false, {}, {}, "cpu"},
+                                         Route{"gpu", false, {}, 0, "cpu"}),
+                         testing::PrintToStringParamName());
+
+using Chunks = std::map<uint64_t, Bytes>;
+
+// What the filter would store, had `news`' selection been written over `array`, an element at a time.
+Chunks merged_chunks(const StoredArray& array, const StoredArray& news, const Selection& selection) {
+  const ArrayLayout& layout = array.layout;
+  const size_t size = layout.spec.element_size;
+  std::map<uint64_t, std::vector<std::pair<uint64_t, const std::byte*>>> changes;
+  Coordinates position(layout.rank());
+  for (uint64_t element = 0; element < element_count(selection); ++element) {
+    for (uint64_t axis = 0, rest = element; axis < selection.size(); rest /= selection[axis++].count)
+      position[axis] = selection[axis][rest % selection[axis].count];
+    const auto [chunk, byte] = array.locate(position);
+    changes[chunk].emplace_back(byte, news.element_at(position));
+  }
+  Chunks chunks;
+  for (const auto& [number, elements] : changes) {
+    Bytes values = elements.size() == product_of(layout.extent_of(number)) ? Bytes() : array.decoded[number];
+    while (values.size() < raw_bytes(layout.spec))
+      values.insert(values.end(), layout.fill.begin(), layout.fill.end());
+    for (const auto& [byte, element] : elements) std::memcpy(&values[byte], element, size);
+    chunks[number] = encode(layout.spec, values);
+  }
+  return chunks;
+}
+
+TEST_P(ArrayWrite, StoresEachTouchedChunkAsTheFilterWould) {
+  Random random(205);
+  for (int round = 0; round < 48 && !HasFailure(); ++round) {
+    const ArrayLayout layout = random_layout(random, round % 8);
+    SCOPED_TRACE(describe(layout.spec) + ", round " + std::to_string(round));
+    const StoredArray array(random, layout);
+    const StoredArray news(random, layout);
+    const Selection selection =
+        round % 3 == 0 ? select_all(layout.dims) : random_selection(random, layout.dims);
+    Expected given(random, news, selection);
+    Chunks stored;
+    with_values(given, [&](const StridedArray& values) {
+      write_array(*array.open(), selection, values, StoredChunk::Form::coded,
+                  [&](uint64_t number, std::span<const std::byte> chunk) {
+                    EXPECT_TRUE(stored.emplace(number, Bytes(chunk.begin(), chunk.end())).second);
+                  });
+    });
+    EXPECT_TRUE(stored == merged_chunks(array, news, selection));
+  }
+}
+
+TEST_P(ArrayWrite, CompressesToAnArrayThatReadsBack) {
+  Random random(206);
+  for (int round = 0; round < 24 && !HasFailure(); ++round) {
+    const StoredArray array(random, random_layout(random, round % 8));
+    if (is_lossy(array.layout.spec.mode)) continue;
+    Expected given(random, array, select_all(array.layout.dims));
+    with_values(given, [&](const StridedArray& values) {
+      check(random, array, *compress(array.layout, values), random_selection(random, array.layout.dims));
+    });
+  }
+}
+
+TEST_P(ArrayWrite, StopsAtAFailureAndWorksAfterIt) {
+  Random random(207);
+  const StoredArray array(random, layout_of({}, kInt32, {40, 64}, {1, 64}));
+  const Selection all = select_all(array.layout.dims);
+  Expected given(random, array, all);
+  with_values(given, [&](const StridedArray& values) {
+    uint64_t room = 7;
+    const auto write = [&] {
+      write_array(*array.open(), all, values, StoredChunk::Form::coded,
+                  [&](uint64_t, std::span<const std::byte>) {
+                    if (room == 0) throw std::domain_error("full");
+                    --room;
+                  });
+    };
+    EXPECT_THROW(write(), std::domain_error);
+    room = 50;
+    write();
+    EXPECT_EQ(room, 10);
+  });
 }
 
 }  // namespace

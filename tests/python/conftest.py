@@ -56,3 +56,19 @@ def device(request, monkeypatch):
         request.getfixturevalue("gpu")
     monkeypatch.setenv("H5WARP_DEVICE", "cuda" if request.param == "gpu to host" else "cpu")
     return "cuda" if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def place(request):
+    """Where the values of a direct write are."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture
+def file(path):
+    import h5py  # Not before HDF5_PLUGIN_PATH is set.
+
+    with h5py.File(path, "w") as opened:
+        yield opened

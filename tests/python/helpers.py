@@ -120,20 +120,68 @@ def assert_same_bits(actual, expected):
     assert actual.tobytes() == expected.tobytes()
 
 
-def on_host(result):
-    """Through the driver, so that no array library is needed."""
-    if not hasattr(result, "__cuda_array_interface__"):
-        return result
-    interface = result.__cuda_array_interface__
-    values = np.empty(interface["shape"], result.dtype)
+def copy_through_driver(function, to, source, size):
+    """So that no array library is needed."""
     driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
     assert (
         driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == driver.cuCtxPushCurrent_v2(context) == 0
     )
-    arguments = map(ctypes.c_size_t, (values.ctypes.data, interface["data"][0], values.nbytes))
-    assert not values.size or driver.cuMemcpyDtoH_v2(*arguments) == 0
+    assert not size or driver[function](*map(ctypes.c_size_t, (to, source, size))) == 0
     assert driver.cuCtxPopCurrent_v2(None) == 0
+
+
+def on_host(result):
+    if not hasattr(result, "__cuda_array_interface__"):
+        return result
+    interface = result.__cuda_array_interface__
+    values = np.empty(interface["shape"], result.dtype)
+    copy_through_driver("cuMemcpyDtoH_v2", values.ctypes.data, interface["data"][0], values.nbytes)
     return values
+
+
+def moved_to(place, values):
+    if place == "cpu":
+        return values
+    import h5warp  # Which the tests of the plugin alone must not have registered.
+
+    values = np.array(
+        values, values.dtype.newbyteorder("=") if values.dtype.kind in "iufc" else None, order="C"
+    )
+    array = h5warp.DeviceArray(values.shape, values.dtype, h5warp._cuda.type_code(values.dtype), 0)
+    copy_through_driver(
+        "cuMemcpyHtoD_v2", array.__cuda_array_interface__["data"][0], values.ctypes.data, values.nbytes
+    )
+    return array
+
+
+def stored_chunks(dataset):
+    """The mask and the bytes of each that has been written."""
+    corners = (dataset.id.get_chunk_info(i).chunk_offset for i in range(dataset.id.get_num_chunks()))
+    return {corner: dataset.id.read_direct_chunk(corner) for corner in corners}
+
+
+def random_key(random, shape):
+    items = []
+    listed = random.integers(2 * len(shape))
+    for axis, length in enumerate(shape):
+        bounds = [
+            int(end) if random.random() < 0.6 else None for end in random.integers(-length - 2, length + 3, 2)
+        ]
+        indices = np.flatnonzero(random.random(length) < random.choice([0.05, 0.5]))
+        if axis == listed and indices.size:
+            items.append(
+                [indices, (indices - length).tolist(), np.isin(range(length), indices)][random.integers(3)]
+            )
+        elif random.random() < 0.25:
+            items.append(random.integers(-length, length))
+        elif random.random() < 0.5:
+            items.append(slice(None, None, random.choice([1, 2, 3, 17])))
+        else:
+            items.append(
+                slice(*sorted(bounds, key=lambda end: (end or 0) % length), random.choice([1, 1, 4]))
+            )
+    begin, end = sorted(random.integers(len(shape) + 1, size=2))
+    return (*items[:begin], ..., *items[end:]) if random.random() < 0.3 else tuple(items)
 
 
 def assert_as_h5py(result, expected):

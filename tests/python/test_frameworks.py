@@ -205,3 +205,43 @@ def test_a_cufile_that_will_not_start_is_passed_over(dataset, tmp_path):
     if Path("/proc/driver/nvidia-fs").exists():
         pytest.skip("needs a machine without the GPUDirect Storage driver")
     assert "cuFile read" not in read_with_cufile(dataset.file.filename, tmp_path, False)[0]
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
+def test_each_librarys_arrays_are_written_and_compressed(path, library):
+    module = pytest.importorskip(library)
+    values = module.asarray(VALUES, **{"device": "cuda"} if library == "torch" else {}).swapaxes(1, 2)[:, ::2]
+    expected = VALUES.swapaxes(1, 2)[:, ::2]
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("data", expected.shape, "f4", chunks=(16, 32, 64), **h5warp.Filter())
+        h5warp.write(dataset, values)
+        assert np.array_equal(dataset, expected)
+    assert np.array_equal(h5warp.compress(values, h5warp.Filter()), expected)
+
+
+@pytest.mark.parametrize("passed", [False, True])
+def test_writing_and_compressing_follow_the_producers_stream(path, torch, passed):
+    stream, ones = torch.cuda.Stream(), np.ones(VALUES.shape, "f4")
+    options = {"stream": stream} if passed else {}
+
+    def late_ones():
+        tensor = torch.zeros(VALUES.shape, device="cuda")
+        torch.cuda._sleep(STALL_CYCLES)
+        return tensor.add_(1)
+
+    with h5py.File(path, "w") as file, torch.cuda.stream(stream):
+        dataset = file.create_dataset("data", VALUES.shape, "f4", **h5warp.Filter())
+        h5warp.write(dataset, late_ones(), **options)
+        assert np.array_equal(dataset, ones)
+        assert np.array_equal(h5warp.compress(late_ones(), h5warp.Filter(), **options), ones)
+
+
+def test_bfloat16_tensors_are_written_and_compressed(path, torch):
+    tensor = torch.asarray(VALUES, device="cuda").bfloat16()
+    write_bfloat16(path, np.zeros(VALUES.shape, "u2"), (0,))
+    resident = h5warp.compress(tensor, h5warp.Filter(), chunks=VALUES.shape)
+    assert torch.equal(torch.from_dlpack(resident[...]), tensor)
+    with h5py.File(path, "r+") as file:
+        for values, expected in ((-tensor, -tensor), (resident, tensor)):
+            h5warp.write(file["data"], values)
+            assert torch.equal(torch.from_dlpack(h5warp.read(file["data"], device="cuda")), expected)

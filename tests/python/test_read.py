@@ -5,7 +5,7 @@ import re
 import h5py
 import numpy as np
 import pytest
-from helpers import absolute, assert_as_h5py, assert_same_bits, field, on_host, write_bfloat16
+from helpers import absolute, assert_as_h5py, assert_same_bits, field, on_host, random_key, write_bfloat16
 
 import h5warp
 
@@ -30,30 +30,6 @@ def create(path):
 @pytest.fixture
 def dataset(create):
     return create(field(), chunks=(8, 32, 40), **h5warp.Filter(tolerance=0.01))
-
-
-def random_key(random, shape):
-    items = []
-    listed = random.integers(2 * len(shape))
-    for axis, length in enumerate(shape):
-        bounds = [
-            int(end) if random.random() < 0.6 else None for end in random.integers(-length - 2, length + 3, 2)
-        ]
-        indices = np.flatnonzero(random.random(length) < random.choice([0.05, 0.5]))
-        if axis == listed and indices.size:
-            items.append(
-                [indices, (indices - length).tolist(), np.isin(range(length), indices)][random.integers(3)]
-            )
-        elif random.random() < 0.25:
-            items.append(random.integers(-length, length))
-        elif random.random() < 0.5:
-            items.append(slice(None, None, random.choice([1, 2, 3, 17])))
-        else:
-            items.append(
-                slice(*sorted(bounds, key=lambda end: (end or 0) % length), random.choice([1, 1, 4]))
-            )
-    begin, end = sorted(random.integers(len(shape) + 1, size=2))
-    return (*items[:begin], ..., *items[end:]) if random.random() < 0.3 else tuple(items)
 
 
 @pytest.mark.parametrize(

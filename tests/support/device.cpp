@@ -47,4 +47,38 @@ void DeviceBatch::finish() const {
   require_intact(verdict);
 }
 
+DeviceEncoding::DeviceEncoding(const ChunkSpec& spec, std::span<const Region> sources, uint64_t capacity)
+    : spec_(spec),
+      plan_(make_plan(spec)),
+      sources_(std::as_bytes(sources)),
+      scratch_(kernels::encode_scratch_bytes(plan_, sources.size())),
+      out_(capacity),
+      sizes_on_device_(sources.size() * sizeof(uint32_t)),
+      capacity_(capacity),
+      sizes_(sources.size()) {}
+
+void DeviceEncoding::start(const kernels::Launch& launch) const {
+  const kernels::EncodeBatch batch{.sources = reinterpret_cast<Region*>(sources_.data()),
+                                   .count = sizes_.size(),
+                                   .scratch = scratch_.data(),
+                                   .out = out_.data(),
+                                   .capacity = capacity_,
+                                   .sizes = reinterpret_cast<uint32_t*>(sizes_on_device_.data())};
+  cuda::check(kernels::encode_batch(spec_, plan_, batch, launch), "starting the encoder");
+}
+
+uint64_t DeviceEncoding::finish() {
+  sizes_on_device_.download(std::as_writable_bytes(std::span(sizes_)));
+  offsets_.assign(1, 0);
+  for (const uint32_t size : sizes_) offsets_.push_back(offsets_.back() + padded_size(size));
+  return offsets_.back();
+}
+
+Bytes DeviceEncoding::chunk(size_t number) const {
+  if (offsets_.at(number + 1) > capacity_) throw Error("the chunk did not fit");
+  Bytes bytes(sizes_[number]);
+  out_.download(bytes, offsets_[number]);
+  return bytes;
+}
+
 }  // namespace h5warp

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "kernels/decode.hpp"
+#include "kernels/encode.hpp"
 #include "tests/support/chunks.hpp"
 
 namespace h5warp {
@@ -38,6 +39,28 @@ class DeviceBatch {
   DeviceBuffer opened_;
   DeviceBuffer verdict_;
   kernels::Batch batch_;
+};
+
+// The same for the encoder. The sources point into device memory.
+class DeviceEncoding {
+ public:
+  DeviceEncoding(const ChunkSpec& spec, std::span<const Region> sources, uint64_t capacity);
+
+  void start(const kernels::Launch& launch) const;
+  // Learns where the chunks are, and returns the bytes that all of them take.
+  uint64_t finish();
+  [[nodiscard]] Bytes chunk(size_t number) const;
+
+ private:
+  ChunkSpec spec_;
+  Plan plan_;
+  DeviceBuffer sources_;
+  DeviceBuffer scratch_;
+  DeviceBuffer out_;
+  DeviceBuffer sizes_on_device_;
+  uint64_t capacity_;
+  std::vector<uint32_t> sizes_;
+  std::vector<uint64_t> offsets_;
 };
 
 }  // namespace h5warp

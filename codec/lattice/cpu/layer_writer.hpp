@@ -18,8 +18,8 @@ class LayerWriter {
 
     dense_.prepare(symbols, count, prediction.symbols);
     const RiceWriter* shorter = &dense_;
-    if (32 * dense_.words() < kSparseBits * count && dense_.words() > 1 &&
-        prepare_runs(symbols, count, prediction.symbols) && runs_.words() < dense_.words()) {
+    if (is_sparse(dense_.words(), count) && prepare_runs(symbols, count, prediction.symbols) &&
+        runs_.words() < dense_.words()) {
       shorter = &runs_;
     }
     shorter->write(out);
@@ -27,9 +27,6 @@ class LayerWriter {
   }
 
  private:
-  // Runs are tried below this many bits a cell.
-  static constexpr uint32_t kSparseBits = 2;
-
   // Writes whole vectors.
   static H5WARP_INLINE void subtract(const uint32_t* from, uint32_t* to, size_t count, size_t distance,
                                      uint32_t order, uint32_t base) {
@@ -104,10 +101,9 @@ class LayerWriter {
   bool prepare_runs(const uint32_t* symbols, uint32_t count, Symbols kind) {
     const uint32_t folded = kind == Symbols::folded ? 1 : 0;
     Words units{};
-    each_vector<uint32_t>(count, [&](size_t i) H5WARP_LAMBDA {
-      units += (lesser(load(symbols + i), Words{} + 2 * kTileCells) + folded) >> folded;
-    });
-    if (3 * sum_of(units) > 32 * dense_.words() || sum_of(units) > kTileCells) return false;
+    each_vector<uint32_t>(count,
+                          [&](size_t i) H5WARP_LAMBDA { units += runs_for(load(symbols + i), folded); });
+    if (!are_few_runs(sum_of(units), dense_.words())) return false;
 
     uint32_t* runs = rows_.data();
     uint32_t written = 0;
@@ -116,7 +112,7 @@ class LayerWriter {
         CellSet::where<uint32_t>(count, [&](size_t i) H5WARP_LAMBDA { return load(symbols + i) != 0; });
     nonzero.each_cell(0, count, [&](uint32_t position) H5WARP_LAMBDA {
       const uint32_t negative = symbols[position] & folded;
-      const uint32_t size = (symbols[position] + folded) >> folded;
+      const uint32_t size = runs_for(symbols[position], folded);
       store(runs + written, Words{} + negative);
       for (uint32_t i = kWordLanes; i < size; ++i) runs[written + i] = negative;
       runs[written] = 2 * (position - last) + negative;

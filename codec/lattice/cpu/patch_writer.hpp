@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_writer.hpp"
+#include "codec/lattice/choices.hpp"
 #include "codec/lattice/cpu/cells.hpp"
 #include "codec/lattice/tiling.hpp"
 
@@ -27,16 +28,16 @@ class GapList {
   }
 
   void describe(PatchHeader& header) const {
-    header.last_gap = gaps_ - 1;
-    header.gap_bits = width_;
+    header.last_gap = code_.gaps - 1;
+    header.gap_bits = code_.width;
     header.differences = differences_;
   }
 
   void write(BitWriter& out) const {
-    const uint32_t longest = low_bits(~0U, width_);
+    const uint32_t longest = low_bits(~0U, code_.width);
     each_distance([&](uint32_t distance) {
-      for (; distance >= longest; distance -= longest) out.put(longest, width_);
-      out.put(distance, width_);
+      for (; distance >= longest; distance -= longest) out.put(longest, code_.width);
+      out.put(distance, code_.width);
     });
   }
 
@@ -50,28 +51,21 @@ class GapList {
     });
   }
 
-  // One bit for each gap is a plain bitmap, which bounds the size.
   void choose_width(uint32_t marks) {
     uint32_t span = 0;
     each_distance([&](uint32_t distance) H5WARP_LAMBDA { span += distance + 1; });
-    gaps_ = span;
-    const uint32_t widest = lesser(bit_length(span / marks) + 2, PatchHeader::kMaxGapBits);
-    for (uint32_t width = greater(widest, 5) - 3; width <= widest; ++width) {
-      const uint32_t longest = low_bits(~0U, width);
-      uint32_t gaps = marks;
+    code_ = choose_gap_code(marks, span, [&](uint32_t longest) {
+      uint32_t passes = 0;
       each_distance([&](uint32_t distance)
-                        H5WARP_LAMBDA { gaps += distance < longest ? 0 : distance / longest; });
-      if (gaps * width >= gaps_ * width_) continue;
-      gaps_ = gaps;
-      width_ = width;
-    }
+                        H5WARP_LAMBDA { passes += distance < longest ? 0 : distance / longest; });
+      return passes;
+    });
   }
 
   uint32_t cells_;
   CellSet marks_;
   uint32_t differences_ = 0;
-  uint32_t width_ = 1;
-  uint32_t gaps_ = 0;
+  GapCode code_{};
 };
 
 template <class Word>
@@ -83,7 +77,7 @@ class PatchWriter {
     CellSet untried = aside;
     CellSet left = aside;
     listed_ = aside.count();
-    for (uint32_t tries = 0; tries < kMostTries && patches_ + 1 < kMaxPatches; ++tries) {
+    for (uint32_t tries = 0; tries < kMaskTries && patches_ + 1 < kMaxPatches; ++tries) {
       const uint32_t remaining = untried.count();
       if (remaining == 0) break;
       const Word value = values[middle_cell(untried, remaining)];
@@ -91,7 +85,7 @@ class PatchWriter {
       same.keep(untried);
       untried.remove(same);
       const uint32_t count = same.count();
-      if (count < kLeastMasked && count < listed_) continue;
+      if (!is_worth_a_mask(count, listed_)) continue;
       write(same, 1, [&](auto put) { put(value); });
       left.remove(same);
       listed_ -= count;
@@ -106,9 +100,6 @@ class PatchWriter {
   [[nodiscard]] uint32_t listed() const { return listed_; }
 
  private:
-  static constexpr uint32_t kMostTries = 8;
-  static constexpr uint32_t kLeastMasked = 4;
-
   // Or one near it. It is likely to hold a common value, if there is any.
   static uint32_t middle_cell(const CellSet& set, uint32_t count) {
     uint32_t word = 0;

@@ -1,16 +1,10 @@
-// Choosing how to predict a layer, from a sample of its groups.
+// Sampling a layer's groups for the cost of each prediction.
 #pragma once
 
-#include "codec/lattice/cpu/survey.hpp"
+#include "codec/lattice/cpu/cells.hpp"
+#include "codec/lattice/prediction.hpp"
 
 namespace h5warp::lattice::H5WARP_ISA {
-
-struct Prediction {
-  uint32_t orders;
-  Symbols symbols;
-  uint32_t base;
-  uint32_t cost;  // An estimate of the bits for each cell, in units of kCostOfBit.
-};
 
 // Absent cells hold a copy of a present one. `absent` is null if there are none.
 struct Layer {
@@ -26,48 +20,27 @@ class PredictionChooser {
   }
 
  private:
-  // Where residuals are mostly zero, a sample says less, and a wrong choice costs a larger share.
-  static constexpr uint32_t kFirstSamples = 24;
-  static constexpr uint32_t kSamples = 80;
-  static constexpr uint32_t kSparseBits = 1;
-  static constexpr uint32_t kCostOfBit = 1 << 16;
-  static constexpr uint32_t kCostOfPass =
-      kCostOfBit / 128;  // A near tie goes to the one that decodes faster.
-  // Each combination of orders is a candidate, numbered in base 3, and so are plain symbols with no orders.
-  static constexpr uint32_t kPlain = 27;
-  static constexpr uint32_t kCandidates = 32;
-  static constexpr uint32_t kLargest = (1 << 27) - 1;  // So that a group's sum fits.
-
   PredictionChooser(const Layer& layer, Range<uint32_t> range)
       : layer_(layer),
         cells_(layer.tile.cells()),
         least_(range.least),
         range_(range.width()),
-        dropped_bits_(range_ > kLargest ? 4 : 0) {}
+        dropped_bits_(dropped_bits_for(range_)) {}
 
   Prediction best() {
-    if (range_ == 0) return {.orders = 0, .symbols = Symbols::plain, .base = least_, .cost = 0};
+    if (range_ == 0) return plain_prediction(least_, 0);
     pick_samples();
     middle_ = sample_median();
     const Prediction first = best_of(lesser(sample_count_, kFirstSamples));
-    return first.cost < kSparseBits * kCostOfBit ? best_of(sample_count_) : first;
+    return needs_all_samples(first) ? best_of(sample_count_) : first;
   }
 
   Prediction best_of(uint32_t samples) {
     for (; costed_ < samples; ++costed_) add_costs(samples_[costed_]);
-    Prediction best{.orders = 0, .symbols = Symbols::plain, .base = least_, .cost = costs_[kPlain] / samples};
-    const Prediction plain = best;
-    for (uint32_t i = 0; i < kPlain; ++i) {
-      const uint32_t cost = costs_[i] / samples + kCostOfPass * (i % 3 + i / 3 % 3 + i / 9);
-      if (cost >= best.cost) continue;
-      const uint32_t orders = i % 3 | i / 3 % 3 << 2 | i / 9 << 4;
-      best = {.orders = orders,
-              .symbols = Symbols::folded,
-              .base = i == 0 ? middle_ : layer_.cells[0],
-              .cost = cost};
-    }
-    const bool is_noise = best.cost > (kRawClass - 1) * kCostOfBit;
-    return is_noise ? plain : best;
+    const uint32_t plain = rate_candidate(kPlain, costs_[kPlain] / samples);
+    uint32_t best = plain;
+    for (uint32_t i = 0; i < kPlain; ++i) best = lesser(best, rate_candidate(i, costs_[i] / samples));
+    return prediction_of(best, plain, {.least = least_, .median = middle_, .first_cell = layer_.cells[0]});
   }
 
   [[nodiscard]] uint32_t present_in(uint32_t first_cell) const {
@@ -76,7 +49,6 @@ class PredictionChooser {
                     kGroupSymbols);
   }
 
-  // In steps of the golden ratio, which keep in time with no shape of tile.
   void pick_samples() {
     uint16_t groups[kMaxGroups];
     uint32_t count = divide_up(cells_, kGroupSymbols);
@@ -89,8 +61,7 @@ class PredictionChooser {
     }
     sample_count_ = lesser(count, kSamples);
     for (uint32_t i = 0; i < sample_count_; ++i) {
-      const uint32_t fraction = (i + 1) * 0x9e3779b9U;
-      const uint32_t number = count <= kFirstSamples ? i : uint64_t{fraction} * count >> 32;
+      const uint32_t number = sampled_group(i, count);
       samples_[i] = kGroupSymbols * (layer_.absent != nullptr ? groups[number] : number);
     }
   }
@@ -99,7 +70,7 @@ class PredictionChooser {
     const uint32_t count = lesser(sample_count_, kFirstSamples);
     uint32_t values[kFirstSamples] = {};
     for (uint32_t i = 0; i < count; ++i)
-      values[i] = layer_.cells[lesser(samples_[i] + 7 * i % kGroupSymbols, cells_ - 1)] - least_;
+      values[i] = layer_.cells[voting_cell(i, samples_[i], cells_)] - least_;
     uint32_t median = range_;
     for (uint32_t i = 0; i < count; ++i) {
       uint32_t up_to = 0;
@@ -146,13 +117,6 @@ class PredictionChooser {
                                      (1 / static_cast<float>(divisor)));
   }
 
-  // Rice coding takes about log2(1 + the mean symbol) bits, and a float's bits are about its logarithm.
-  [[nodiscard]] H5WARP_INLINE Words cost_of_sums(Words magnitudes) const {
-    const auto sums = Lanes<uint32_t>::to_float(magnitudes) * static_cast<float>(1 << dropped_bits_);
-    constexpr float kHalfGroup = float{kGroupSymbols} / 2;  // Symbols are twice the magnitudes.
-    return (bit_cast<Words>(sums + kHalfGroup) - bit_cast<uint32_t>(kHalfGroup)) / ((1 << 23) / kCostOfBit);
-  }
-
   void add_costs(uint32_t first) {
     Words sums[kCandidates / kWordLanes][kWordLanes];
     const uint32_t present = present_in(first);
@@ -160,7 +124,7 @@ class PredictionChooser {
     for (uint32_t part = 0; part < kGroupSymbols; part += kWordLanes) {
       Words residuals[kCandidates];
       residuals_at(first + part, residuals);
-      const Words cap = lanes_in<uint32_t>(present >> part) ? Words{} + kLargest : Words{};
+      const Words cap = lanes_in<uint32_t>(present >> part) ? Words{} + kLargestResidual : Words{};
       H5WARP_UNROLL
       for (uint32_t i = 0; i < kCandidates; ++i) {
         const Words size =
@@ -170,7 +134,8 @@ class PredictionChooser {
       }
     }
     for (uint32_t i = 0; i <= kPlain; i += kWordLanes)
-      store(costs_ + i, load(costs_ + i) + cost_of_sums(sum_each(sums[i / kWordLanes])));
+      store(costs_ + i,
+            load(costs_ + i) + cost_of_group<Lanes<uint32_t>>(sum_each(sums[i / kWordLanes]), dropped_bits_));
   }
 
   const Layer& layer_;

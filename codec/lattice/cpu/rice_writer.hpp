@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_writer.hpp"
+#include "codec/lattice/choices.hpp"
 #include "codec/lattice/cpu/cells.hpp"
 
 namespace h5warp::lattice::H5WARP_ISA {
@@ -13,9 +14,7 @@ class RiceWriter {
   // `write`.
   void prepare(uint32_t* symbols, uint32_t count, Symbols kind) {
     symbols_ = symbols;
-    header_ = {};
-    header_.count = count;
-    header_.symbols = static_cast<uint32_t>(kind);
+    const uint32_t groups = divide_up(count, kGroupSymbols);
     constexpr uint32_t kBatch = kWordLanes * kGroupSymbols;
     for (uint32_t i = count; i % kBatch != 0; ++i) symbols[i] = 0;
 
@@ -23,18 +22,15 @@ class RiceWriter {
     Words most{};
     Words widths{};
     Words unary_bits{};
-    for (uint32_t group = 0; group < header_.groups(); group += kWordLanes) {
+    for (uint32_t group = 0; group < groups; group += kWordLanes) {
       code_groups(group);
       const Words classes = load(classes_ + group);
-      least = lane_numbers<uint32_t>() + group < header_.groups() ? lesser(least, classes) : least;
+      least = lane_numbers<uint32_t>() + group < groups ? lesser(least, classes) : least;
       most = greater(most, classes);
       widths += remainder_bits(classes);
       unary_bits += load(unary_bits_ + group);
     }
-    const uint32_t highest = most_of(most);
-    header_.least_class = lesser(least_of(least), highest);
-    header_.class_bits = bit_length(highest - header_.least_class);
-    header_.unary_words = divide_up(sum_of(unary_bits), 32);
+    header_ = make_stream_header(count, kind, least_of(least), most_of(most), sum_of(unary_bits));
     words_ = header_.words(sum_of(widths));
   }
 
@@ -78,7 +74,6 @@ class RiceWriter {
       for (uint32_t i = 0; i < kWordLanes; ++i) symbols[part + i] = square[i];
     }
 
-    // The least width at which the group's sum has a quotient below 32. It is within 0.01 bits of the best.
     Words high{};
     Words low{};
     H5WARP_UNROLL
@@ -86,8 +81,7 @@ class RiceWriter {
       high += symbol >> 5;
       low += symbol & 31;
     }
-    const Words exponent = bit_cast<Words>(Lanes<uint32_t>::to_float(high + (low >> 5))) >> 23;
-    const Words width = lesser(greater(exponent, Words{} + 126) - 126, Words{} + (kRawClass - 1));
+    const Words width = rice_width<Lanes<uint32_t>>(high + (low >> 5));
     const Words classes = (high | low) != 0 ? width + 1 : Words{};
     store(classes_ + first, classes);
 

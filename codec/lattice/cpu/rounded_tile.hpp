@@ -16,7 +16,7 @@ class RoundedTile {
   void load(const Placement& tile) {
     cells_ = tile.cells();
     load_tile(tile, plan_.number, input(), rounded_.data());
-    range_ = Range<Word>::of_values(input(), cells_, keys_);
+    range_ = range_of_values(input(), cells_, keys_);
     round();
     for (uint32_t i = 0; i < plan_.kept_count; ++i) keep(plan_.kept[i]);
     special_count_ = special_.count();
@@ -99,7 +99,7 @@ class RoundedTile {
     const auto value = extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number);
     if (kept.origin == KeptValue::Origin::declared && is_lossy(plan_.mode))
       special_.add(CellSet::where_equal(values_, cells_, value));
-    if (keys_.of(value) < range_.least || keys_.of(value) > range_.most) return;
+    if (!range_.has(keys_.of(value))) return;
     CellSet cells = CellSet::where_equal(input(), cells_, value);
     if (kept.origin == KeptValue::Origin::plausible)
       cells.remove(CellSet::where_equal(values_, cells_, value));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/lattice/cpu/cells.hpp"
-#include "codec/lattice/plan.hpp"
+#include "codec/lattice/survey.hpp"
 
 namespace h5warp::lattice::H5WARP_ISA {
 
@@ -45,13 +45,6 @@ template <class Word>
 void swap_byte_order(Word* values, uint32_t cells, uint32_t size) {
   const uint32_t unused = kBitsOf<Word> - 8 * size;
   for (uint32_t i = 0; i < cells; ++i) values[i] = swap_bytes(values[i]) >> unused;
-}
-
-// A signed integer fills its word.
-template <class Word, class Bits>
-H5WARP_INLINE Bits extend_sign(Bits value, const Number& number) {
-  const Word sign = Word{number.is_signed} << number.sign_at;
-  return (value ^ sign) - sign;
 }
 
 // The region holds the whole tile. `scratch` is as large as `values`.

@@ -25,24 +25,24 @@ class TileEncoder {
     if (has_special) {
       fill_in(ordinary, aside_, tile.cells(), ordinary_.data());
       ordinary = ordinary_.data();
-      range = Range<Word>::of_values(ordinary, tile.cells(), keys_);
+      range = range_of_values(ordinary, tile.cells(), keys_);
     }
-    // Where rounding changes nothing, the values may have a coarser grid of their own.
-    on_lattice_ = plan_.mode == Mode::tolerance &&
-                  (!plan_.number.floating || range.least_magnitude() < plan_.lattice.exact_bits);
+    on_lattice_ = is_on_lattice(plan_, range);
     best_ = writer_.write(tile, has_special ? &aside_ : nullptr, on_lattice_, out);
 
-    const Suspects<Word> suspects(ordinary, tile.cells(), keys_, range);
-    for (uint32_t i = 0; i < suspects.count; ++i)
-      try_setting_aside(CellSet::where_equal(rounded_.input(), tile.cells(), suspects.values[i]));
-    if (on_lattice_ && plan_.number.floating && range.most_magnitude() >= plan_.lattice.exact_bits)
-      try_without_huge_values();
-    if (best_.listed_cells > tile.cells() / kManyShare) try_writing(nullptr, false);
+    if (range.width() != 0) try_suspects(tally_of(ordinary, tile.cells(), keys_, range));
+    if (on_lattice_ && has_huge_values(plan_, range)) try_without_huge_values();
+    if (best_.listed_cells > few_cells(tile.cells())) try_writing(nullptr, false);
     return best_.words;
   }
 
  private:
-  static constexpr uint32_t kManyShare = 16;
+  void try_suspects(const Tally<Word>& tally) {
+    for (uint32_t suspects = tally.suspects(tile_->cells()); suspects != 0; suspects &= suspects - 1) {
+      const Word value = keys_.value(tally.key(lowest_one(suspects)));
+      try_setting_aside(CellSet::where_equal(rounded_.input(), tile_->cells(), value));
+    }
+  }
 
   void try_without_huge_values() {
     const Word magnitudes = low_bits(~Word{0}, plan_.number.sign_at);
@@ -50,7 +50,7 @@ class TileEncoder {
     const CellSet cells = CellSet::where<Word>(tile_->cells(), [&](size_t i) H5WARP_LAMBDA {
       return (load(rounded_.input() + i) & magnitudes) >= huge;
     });
-    if (cells.count() <= aside_.count() + tile_->cells() / kManyShare) try_setting_aside(cells);
+    if (cells.count() <= aside_.count() + few_cells(tile_->cells())) try_setting_aside(cells);
   }
 
   void try_setting_aside(CellSet cells) {

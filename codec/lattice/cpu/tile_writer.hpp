@@ -1,19 +1,18 @@
 // Writing a tile, once it is known which cells to set aside.
 #pragma once
 
-#include "codec/lattice/cpu/exact_codes.hpp"
 #include "codec/lattice/cpu/layer_writer.hpp"
 #include "codec/lattice/cpu/patch_writer.hpp"
 #include "codec/lattice/cpu/rounded_tile.hpp"
 
 namespace h5warp::lattice::H5WARP_ISA {
 
-// Gives each cell of the set the value of the last one outside it, or of the first.
+// Gives each cell of the set the value of the last one outside it, or of the first, or else zero.
 template <class Word>
 void fill_in(const Word* from, const CellSet& set, uint32_t cells, Word* to) {
   uint32_t first = 0;
-  while (first + 1 < cells && set.has(first)) ++first;
-  Word last = from[first];
+  while (first < cells && set.has(first)) ++first;
+  Word last = first < cells ? from[first] : 0;
   for (uint32_t i = 0; i < cells; i += kLanes<Word>) {
     const auto outside = low_bits(~set.bits_from(i), kLanes<Word>);
     if (outside == low_bits(~0U, kLanes<Word>) || outside == 0) {
@@ -74,27 +73,29 @@ class TileWriter {
   }
 
   void take_lattice_codes(Word* codes) {
-    const auto range = Range<Word>::of_codes(codes, tile_->cells());
-    const auto plain_end = static_cast<typename Keys<Word>::Key>(plan_.lattice.coarse_code);
-    const bool plain = !plan_.number.floating || (range.least > -plain_end && range.most < plain_end);
-    take({.mapping = plain ? Mapping::scaled : Mapping::lattice, .shift = 0}, codes, range);
+    const auto range = range_of_codes(codes, tile_->cells());
+    take({.mapping = lattice_mapping(plan_, range), .shift = 0}, codes, range);
   }
 
   void take_exact_codes(const Word* values) {
-    const ExactCodes<Word> exact(values, tile_->cells(), plan_.number);
-    const auto take_choice = [&](uint32_t i) {
-      exact.write(exact[i], codes_.data());
-      return take(exact[i], codes_.data(), Range<Word>::of_codes(codes_.data(), tile_->cells()));
+    const uint32_t cells = tile_->cells();
+    const ExactMappings exact = exact_mappings(values, cells, plan_.number);
+    const auto take_choice = [&, codes = codes_.data()](uint32_t number) {
+      ExactCodes<Lanes<Word>>(plan_.number).with_codes(exact[number], [=](auto code_of) H5WARP_LAMBDA {
+        each_vector<Word>(cells,
+                          [&](size_t i) H5WARP_LAMBDA { store(codes + i, code_of(load(values + i))); });
+      });
+      return take(exact[number], codes, range_of_codes(codes, cells));
     };
     uint32_t best = 0;
     uint32_t least_cost = ~0U;
-    for (uint32_t i = 0; i < exact.count(); ++i) {
+    for (uint32_t i = 0; i < exact.count; ++i) {
       const uint32_t cost = take_choice(i);
       if (cost >= least_cost) continue;
       least_cost = cost;
       best = i;
     }
-    if (best + 1 != exact.count()) take_choice(best);
+    if (best + 1 != exact.count) take_choice(best);
   }
 
   // Splits the codes into layers and chooses their predictions. Returns the cost.
@@ -109,8 +110,7 @@ class TileWriter {
         each_vector<Word>(tile_->cells(), [&](size_t cell) H5WARP_LAMBDA {
           store_narrowed<uint32_t>(cells + cell, (load(codes + cell) - least) >> 32 * i);
         });
-        predictions_[i] =
-            PredictionChooser::choose(layer(i), Range<uint32_t>::of_codes(cells, tile_->cells()));
+        predictions_[i] = PredictionChooser::choose(layer(i), range_of_codes(cells, tile_->cells()));
       }
       if (!header_.wide) {
         base_ = least + predictions_[0].base;

@@ -2,11 +2,12 @@
 // patches; UnitPatches decides.
 #pragma once
 
+#include "codec/chunk/bit_writer.hpp"
 #include "codec/chunk/index.hpp"
-#include "codec/zfp/block_reader.hpp"
+#include "codec/zfp/block_length.hpp"
 #include "codec/zfp/block_writer.hpp"
 #include "codec/zfp/cpu/unit_copy.hpp"
-#include "codec/zfp/cpu/unit_patches.hpp"
+#include "codec/zfp/unit_patches.hpp"
 
 namespace h5warp::zfp::H5WARP_ISA {
 
@@ -26,11 +27,8 @@ class GroupEncoder {
     integers_to_coefficients<Lanes, Rank>(&cells_[0], coding_);
     if (coding_.reversible) count_planes();
 
-    const bool checking = !coding_.reversible && can_harm();
-    if (checking && !coding_.bounded) drop_uncoded_planes();
+    if (!coding_.reversible && can_harm()) check();
     Shapes::transpose_planes(cells_);
-    if (checking && coding_.bounded) read_back();
-    if (checking) check();
 
     for (uint32_t lane = 0; lane < count; ++lane) lengths[lane] = write_unit(lane, out);
   }
@@ -74,10 +72,9 @@ class GroupEncoder {
   [[nodiscard]] uint32_t lanes_to_examine() const {
     Signed suspect{};
     if (coding_.floating) {
-      for (const Vector& peak : peaks_)
-        suspect |= (peak >= Guard<UInt>::kHuge) | (peak - 1 < Guard<UInt>::kTiny - 1);
+      for (const Vector& peak : peaks_) suspect |= Guard<UInt>::is_suspect_peak(peak);
     } else {
-      for (const Vector& value : values_) suspect |= bit_cast<Signed>(value + Guard<UInt>::kIntegerLimit) < 0;
+      for (const Vector& value : values_) suspect |= Guard<UInt>::is_beyond_integers(value);
     }
     if (guard_.has_declared()) {
       for (const Vector& value : values_) suspect |= guard_.is_declared(value);
@@ -86,7 +83,7 @@ class GroupEncoder {
   }
 
   UnitPatches<UInt, Rank>& examine(uint32_t lane) {
-    if (!(examined_ >> lane & 1)) patches_[lane].reset(plan_, source_, first_unit_ + lane, originals_[lane]);
+    if (!(examined_ >> lane & 1)) patches_[lane].reset(plan_.grid, source_, first_unit_ + lane);
     examined_ |= 1U << lane;
     return patches_[lane];
   }
@@ -96,7 +93,8 @@ class GroupEncoder {
     for (; lanes != 0; lanes &= lanes - 1) {
       const uint32_t lane = lowest_one(lanes);
       UInt cleaned[kCells];
-      examine(lane).set_aside(cleaned);
+      __builtin_memcpy(cleaned, originals_[lane], sizeof cleaned);
+      examine(lane).set_aside(plan_, &cleaned[0]);
       for (uint32_t cell = 0; cell < kCells; ++cell) values_[cell][lane] = cleaned[cell];
     }
     if (coding_.floating) find_peaks();
@@ -106,7 +104,7 @@ class GroupEncoder {
     if (!coding_.floating) {
       __builtin_memcpy(cells_, values_, sizeof cells_);
       for (auto& block : headers_) {
-        for (BlockHeader& header : block) header = {.bits = 0, .length = 0, .planes = coding_.max_planes};
+        for (BlockHeader& header : block) header = BlockHeader::of_integers(coding_);
       }
       return;
     }
@@ -123,19 +121,12 @@ class GroupEncoder {
 
   // Sets the blocks' headers and scales. Returns the factors that make integers, or 0 for a block of zeros.
   Vector choose_scales(uint32_t block) {
-    const uint32_t flag_bits = coding_.reversible ? 2 : 1;
     Vector factors{};
     for (uint32_t lane = 0; lane < kLanes; ++lane) {
-      const UInt peak = peaks_[block][lane];
-      const int exponent = Format::exponent_above(peak);
-      const uint32_t planes = coding_.reversible ? 1 : coding_.planes_for<Rank>(exponent);
-      const bool scaled = peak >= Guard<UInt>::kTiny && peak < Format::kInfinity && planes != 0;
-      const auto biased = static_cast<uint32_t>(exponent + Format::kBias);
-      factors[lane] = scaled ? Format::power_of_two(kIntegerBits<UInt> - exponent) : 0;
-      scales_[block][lane] = scaled ? Format::power_of_two(exponent - kIntegerBits<UInt>) : 0;
-      headers_[block][lane] = {.bits = scaled ? biased << flag_bits | 1 : 0,
-                               .length = scaled ? flag_bits + Format::kExponentBits : 1,
-                               .planes = scaled ? planes : 0};
+      const Scaling<UInt> scaling = choose_scaling<UInt, Rank>(peaks_[block][lane], coding_);
+      factors[lane] = scaling.factor;
+      scales_[block][lane] = scaling.scale;
+      headers_[block][lane] = scaling.header;
     }
     return factors;
   }
@@ -149,63 +140,44 @@ class GroupEncoder {
       cells_[cell] = difference != 0 ? flip_negatives<Lanes>(values_[cell]) : cells_[cell];
     }
     for (uint32_t lane = 0; lane < kLanes; ++lane) {
-      if (difference[lane] != 0) headers_[block][lane] = {.bits = 3, .length = 2, .planes = 1};
+      if (difference[lane] != 0) headers_[block][lane] = BlockHeader::of_reinterpreted();
     }
   }
 
-  // A reversible block has the planes down to its lowest one, and its header says how many.
   void count_planes() {
     for (uint32_t block = 0; block < kBlocks; ++block) {
-      Vector ones = Vector{} | ~Format::kMagnitude;
+      Vector ones{};
       for (uint32_t i = 0; i < kBlock; ++i) ones |= cells_[block * kBlock + i];
-      for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        BlockHeader& header = headers_[block][lane];
-        if (header.planes == 0) continue;
-        header.planes = kBitsOf<UInt> - lowest_one<UInt>(ones[lane]);
-        header.bits |= (header.planes - 1) << header.length;
-        header.length += kPlaneCountBits<UInt>;
-      }
+      for (uint32_t lane = 0; lane < kLanes; ++lane) headers_[block][lane].count_planes(UInt{ones[lane]});
     }
   }
 
-  // Without a tolerance, only a value that decodes to infinity or to a declared one is harmed. No value
-  // decodes to more than four times its block's peak.
   [[nodiscard]] bool can_harm() const {
     if (plan_.tolerance != 0) return true;
     if (!coding_.floating) return guard_.has_declared();
     Signed within_reach{};
-    for (const Vector& peak : peaks_)
-      within_reach |= peak + (UInt{2} << Format::kMantissaBits) >= guard_.least_forbidden();
+    for (const Vector& peak : peaks_) within_reach |= guard_.reaches_forbidden(peak);
     return used_lanes(within_reach) != 0;
   }
 
-  // The coefficients as a decoder will have them, when no block is cut short.
-  void drop_uncoded_planes() {
+  // The coefficients as a decoder will have them.
+  void drop_uncoded_bits() {
     for (uint32_t block = 0; block < kBlocks; ++block) {
       Vector coded{};
       for (uint32_t lane = 0; lane < kLanes; ++lane)
         coded[lane] = ~low_bits_or_all(~UInt{0}, kBitsOf<UInt> - headers_[block][lane].planes);
       for (uint32_t cell = block * kBlock; cell < (block + 1) * kBlock; ++cell)
         decoded_[cell] = cells_[cell] & coded;
-    }
-  }
-
-  // The same when one may be: only writing and reading it tells.
-  void read_back() {
-    __builtin_memset(decoded_, 0, sizeof decoded_);
-    std::byte buffer[kZfpMaxBits / 8 + 128] = {};
-    const WordReader in{buffer, divide_up(kZfpMaxBits, 32)};
-    for (uint32_t lane = 0; lane < count_; ++lane) {
-      for (uint32_t block = 0; block < kBlocks; ++block) {
-        BitWriter out(buffer);
-        write_one_block(block, lane, out);
-        read_block<UInt, Rank, true>(in, 0, Planes(Shapes::column(decoded_, lane), block), coding_);
+      for (uint32_t lane = 0; lane < count_ && coding_.bounded; ++lane) {
+        cut_block<UInt, Rank>(
+            Column<UInt, kLanes>{Shapes::column(decoded_, lane) + size_t{block} * kBlock * kLanes},
+            headers_[block][lane], coding_);
       }
     }
-    Shapes::transpose_planes(decoded_);
   }
 
   void check() {
+    drop_uncoded_bits();
     Shapes::restore_values(decoded_, scales_, coding_);
     Signed doubtful{};
     if (coding_.floating) {
@@ -229,13 +201,16 @@ class GroupEncoder {
     }
     for (uint32_t lanes = used_lanes(doubtful); lanes != 0; lanes &= lanes - 1) {
       const uint32_t lane = lowest_one(lanes);
-      examine(lane).check(Column<UInt, kLanes>{Shapes::column(decoded_, lane)});
+      UnitPatches<UInt, Rank>& patches = examine(lane);
+      for (uint32_t cell = 0; cell < kCells; ++cell)
+        patches.check(guard_, cell, originals_[lane][cell], decoded_[cell][lane]);
     }
   }
 
   UnitLength write_unit(uint32_t lane, BitWriter& out) {
     const uint32_t start = out.position();
-    const uint32_t replaced = examined_ >> lane & 1 ? patches_[lane].write(out) : 0;
+    const uint32_t replaced =
+        examined_ >> lane & 1 ? patches_[lane].write(plan_, &originals_[lane][0], out) : 0;
     const bool flagged = out.position() != start;
     const uint32_t blocks = lesser(plan_.grid.blocks - (first_unit_ + lane) * kBlocks, kBlocks);
     for (uint32_t block = 0; block < blocks; ++block) {

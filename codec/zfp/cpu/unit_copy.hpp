@@ -3,8 +3,7 @@
 
 #include "codec/simd/bit_transpose.hpp"
 #include "codec/simd/target.hpp"
-#include "codec/zfp/plan.hpp"
-#include "codec/zfp/transform.hpp"
+#include "codec/zfp/unit_cells.hpp"
 
 namespace h5warp::zfp::H5WARP_ISA {
 
@@ -100,22 +99,6 @@ H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t uni
   }
 }
 
-// Completes a block at the chunk's edge from its own values, as libzfp does.
-template <class UInt, int Rank>
-void pad_block(UInt* cells, const Placement& placement) {
-  each<Rank>([&](auto axis) H5WARP_LAMBDA {
-    constexpr uint32_t kStep = 1U << 2 * axis;
-    const uint32_t length = count_ones(placement.inside_along(axis));
-    if (length == 4) return;
-    for (uint32_t line = 0; line < kBlockCells<Rank> / 4; ++line) {
-      const Column<UInt, kStep> values{cells + line_start(line, kStep)};
-      if (length < 2) values[1] = values[0];
-      if (length < 3) values[2] = values[1];
-      values[3] = values[0];
-    }
-  });
-}
-
 // Blocks past the chunk's last are zeros.
 template <class UInt, int Rank>
 void load_unit(const Plan& plan, const Region& source, uint32_t unit, UInt* cells) {
@@ -126,8 +109,7 @@ void load_unit(const Plan& plan, const Region& source, uint32_t unit, UInt* cell
                         [cells](uint32_t cell, const std::byte* address, auto bytes)
                             H5WARP_LAMBDA { __builtin_memcpy(cells + cell, address, bytes); });
   for (uint32_t block = 0; block < kUnitBlocks<Rank> && !whole; ++block) {
-    pad_block<UInt, Rank>(cells + block * kBlockCells<Rank>,
-                          place_block<Rank>(plan.grid, source, unit * kUnitBlocks<Rank> + block));
+    pad_block<Rank>(cells, block, place_block<Rank>(plan.grid, source, unit * kUnitBlocks<Rank> + block));
   }
   if (plan.big_endian) swap_unit_bytes<UInt, Rank>(cells);
 }

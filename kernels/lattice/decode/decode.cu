@@ -1,7 +1,8 @@
 // The lattice decoder: a thread block takes a few tiles in turn.
-#include "kernels/lattice/residuals.cuh"
-#include "kernels/lattice/rice.cuh"
-#include "kernels/lattice/store.cuh"
+#include "kernels/lattice/decode/residuals.cuh"
+#include "kernels/lattice/decode/rice.cuh"
+#include "kernels/lattice/decode/staging.cuh"
+#include "kernels/lattice/decode/store.cuh"
 #include "kernels/tuning.hpp"
 
 namespace h5warp::kernels {
@@ -61,7 +62,8 @@ class TileDecoder {
     const uint32_t patches = layer == 0 ? job_.patch_count : 0;
     if (const uint32_t warp = threadIdx.x / kWarpSize; warp < patches)
       require(read_set(job_.patches[warp], sizeof(Part), job_.tile, shared_.patches.sets[warp]));
-    finish_staging();
+    finish_copies();
+    __syncthreads();
     if (patches != 0) unite_sets(patches, job_.tile.cell_count, shared_.patches);
     return staged;
   }
@@ -90,7 +92,7 @@ class TileDecoder {
     const bool patched = job_.patch_count != 0;
     if (stream.kind == Symbols::runs) {
       require(scatter_runs(cells, stream.header.count, present_cells(), cube, shared_.run_sums));
-      if (!patched) gather_residuals(cube, cells);
+      if (!patched) cube.take_symbols(cells);
     } else if (patched) {
       scatter_residuals(cells, cube);
     }
@@ -133,9 +135,8 @@ __global__ void __launch_bounds__(kThreads, tuning::kLatticeBlocksPerProcessor<P
 }  // namespace
 
 cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const Launch& launch) {
-  const uint64_t tiles = batch.count * batch.extent.unit_tasks;
-  const auto block_tiles =
-      static_cast<uint32_t>(lesser(divide_up(tiles, launch.least_blocks), tuning::kTilesPerBlock));
+  const uint32_t block_tiles =
+      tasks_per_block(batch.count * batch.extent.unit_tasks, tuning::kTilesPerBlock, launch);
   const TaskShape shape{.requests = batch.count,
                         .parts = batch.extent.unit_tasks,
                         .block_warps = kWarps,

@@ -2,30 +2,10 @@
 // block's later tiles, so the chain of loads and checks is paid once for all of them.
 #pragma once
 
-#include "codec/lattice/plan.hpp"
 #include "kernels/index.cuh"
+#include "kernels/lattice/shared_memory.cuh"
 
 namespace h5warp::kernels::tiles {
-
-using namespace lattice;
-
-// A thread block decodes a tile. Thread t takes the cells, or the symbols, from 32t on.
-constexpr uint32_t kThreadCells = 32;
-constexpr uint32_t kThreads = kTileCells / kThreadCells;
-constexpr uint32_t kWarps = kThreads / kWarpSize;
-
-// The cells that a thread stores at once, where the destination allows it.
-template <class Part>
-constexpr int kVectorCells = sizeof(Part) == 8 ? 2 : 4;
-
-struct alignas(16) Geometry : Placement {
-  uint32_t row_inverse;
-  uint32_t row_starts;  // A bit for each multiple of the row's length.
-  uint32_t cell_count;
-  bool aligned;  // Whether the box's rows are whole, aligned vectors.
-
-  [[nodiscard]] __device__ uint32_t row_of(uint32_t cell) const { return __umulhi(2 * cell, row_inverse); }
-};
 
 // How the threads go through a tile that needs nothing but storing: in steps of whole planes, or rows.
 struct alignas(16) Walk {
@@ -104,18 +84,6 @@ __device__ __forceinline__ bool open_tile(const lattice::Plan& plan, const std::
     if (!patch.is_valid() || at > words) return false;
   }
   return open_stream(data + size_t{4} * at, words - at, header.layer_orders(0), job.stream);
-}
-
-template <class Part>
-__device__ __forceinline__ Geometry measure(const Placement& placement) {
-  constexpr uint32_t kCells = kVectorCells<Part>;
-  Geometry tile{placement, (1U << 31) / placement.extent[0] + 1, 1, placement.cells(), false};
-  for (uint32_t distance = tile.extent[0]; distance < kThreadCells; distance *= 2)
-    tile.row_starts |= tile.row_starts << distance;
-  tile.aligned = tile.strides[0] == sizeof(Part) &&
-                 (tile.extent[0] | tile.begin[0] | tile.end[0]) % kCells == 0 &&
-                 (tile.origin | tile.strides[1] | tile.strides[2]) % (kCells * sizeof(Part)) == 0;
-  return tile;
 }
 
 template <class Part>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/chunk/bit_reader.hpp"
-#include "kernels/lattice/shared_memory.cuh"
+#include "kernels/lattice/decode/job.cuh"
 
 namespace h5warp::kernels::tiles {
 

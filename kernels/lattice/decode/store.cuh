@@ -2,18 +2,10 @@
 #pragma once
 
 #include "codec/lattice/mapping.hpp"
-#include "kernels/lattice/integrate.cuh"
-#include "kernels/lattice/patches.cuh"
+#include "kernels/lattice/decode/integrate.cuh"
+#include "kernels/lattice/decode/patches.cuh"
 
 namespace h5warp::kernels::tiles {
-
-template <class Part>
-using WordOf = std::conditional_t<sizeof(Part) == 8, uint64_t, uint32_t>;
-
-template <class Part>
-__device__ __forceinline__ Part in_byte_order(WordOf<Part> value, bool big_endian) {
-  return sizeof(Part) > 1 && big_endian ? with_bytes_swapped(static_cast<Part>(value)) : value;
-}
 
 template <class Part, int Count>
 __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[Count]) {
@@ -140,10 +132,7 @@ __device__ __forceinline__ bool store_patch(const lattice::Plan& plan, const std
   if (last_value != 0 && sums.total() != last_value + 1) return false;
   for (; cells != 0; cells &= cells - 1, ++number) {
     const uint32_t cell = kThreadCells * threadIdx.x + lowest_one(cells);
-    const uint32_t row = tile.row_of(cell);
-    const uint32_t z = row / tile.extent[1];
-    const uint32_t y = row - z * tile.extent[1];
-    const uint32_t x = cell - row * tile.extent[0];
+    const auto [x, y, z] = tile.position_of(cell);
     if (!tile.is_in_box(x, y, z)) continue;
     const auto value = packed_number<WordOf<Part>>(patch + 4, lesser(number, last_value), sizeof(Part));
     *reinterpret_cast<Part*>(tile.address(x, y, z)) = in_byte_order<Part>(value, plan.number.big_endian);

@@ -1,7 +1,7 @@
 // From symbols to a residual for each cell, where the two are not one to one. The cube is their exchange.
 #pragma once
 
-#include "kernels/lattice/shared_memory.cuh"
+#include "kernels/lattice/decode/job.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -15,8 +15,7 @@ __device__ __forceinline__ bool scatter_runs(ThreadCells& runs, uint32_t count, 
     doubled_length += run & ~1U;
   }
   uint32_t position = sums.scan(doubled_length / 2);
-  for (uint32_t i = threadIdx.x; i < Cube::kWords / 4; i += kThreads)
-    reinterpret_cast<uint4*>(cube.words)[i] = {};
+  cube.clear();
   __syncthreads();
 
   const uint32_t own = first_cells(count, threadIdx.x);
@@ -39,13 +38,6 @@ __device__ __forceinline__ void scatter_residuals(const ThreadCells& residuals, 
 #pragma unroll
   for (uint32_t i = 0; i < kThreadCells; ++i) own[i] = residuals[i];
   __syncthreads();
-}
-
-// Where no cell is absent.
-__device__ __forceinline__ void gather_residuals(Cube& cube, ThreadCells& cells) {
-  const uint32_t* own = &cube.symbol(kThreadCells * threadIdx.x);
-#pragma unroll
-  for (uint32_t i = 0; i < kThreadCells; ++i) cells[i] = own[i];
 }
 
 // The present cells take the residuals from that one on, and the others zeros.

@@ -1,11 +1,9 @@
 // Which values zfp cannot be trusted with, and what counts as harm to the others.
 #pragma once
 
-#include <cmath>
+#include "codec/zfp/block_header.hpp"
 
-#include "codec/zfp/plan.hpp"
-
-namespace h5warp::zfp::H5WARP_ISA {
+namespace h5warp::zfp {
 
 template <class UInt>
 class Guard {
@@ -19,19 +17,16 @@ class Guard {
   static constexpr UInt kHuge = Format::power_of_two(49);
   static constexpr UInt kTowering = UInt{24} << Format::kMantissaBits;
 
-  // Below this magnitude, the factor that scales a block to integers overflows.
-  static constexpr UInt kTiny = Format::power_of_two(kIntegerBits<UInt> - Format::kBias - 1);
-
   // zfp's integers are from -2^kIntegerBits up to 2^kIntegerBits. Adding this sets the top bit of the others.
   static constexpr UInt kIntegerLimit = UInt{1} << kIntegerBits<UInt>;
 
-  explicit Guard(const Plan& plan)
+  H5WARP_INLINE explicit Guard(const Plan& plan)
       : plan_(plan),
         has_declared_(plan.has_fill || plan.has_keep),
         fill_(plan.known_values[plan.has_fill ? kFill : kKeep]),
         keep_(plan.known_values[plan.has_keep ? kKeep : kFill]) {}
 
-  [[nodiscard]] bool has_declared() const { return has_declared_; }
+  [[nodiscard]] H5WARP_INLINE bool has_declared() const { return has_declared_; }
 
   // Works on scalars and vectors. Meaningless unless has_declared.
   template <class Bits>
@@ -47,8 +42,25 @@ class Guard {
     return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & (customary | not_finite));
   }
 
+  // These take vectors too. They hold for all that set_aside changes, but for declared values.
+  template <class Bits>
+  static H5WARP_INLINE auto is_suspect_peak(Bits peak) {
+    return (peak >= kHuge) | (peak - 1 < kTiny<UInt> - 1);
+  }
+  template <class Bits>
+  static H5WARP_INLINE auto is_beyond_integers(Bits value) {
+    return value + kIntegerLimit > Format::kMagnitude;
+  }
+
+  // Without a tolerance, only a value that decodes to infinity or to a declared one is harmed. No value
+  // decodes to more than four times its block's peak.
+  template <class Bits>
+  [[nodiscard]] H5WARP_INLINE auto reaches_forbidden(Bits peak) const {
+    return peak + (UInt{2} << Format::kMantissaBits) >= least_forbidden();
+  }
+
   // The smallest magnitude that an ordinary float must not decode to.
-  [[nodiscard]] UInt least_forbidden() const {
+  [[nodiscard]] H5WARP_INLINE UInt least_forbidden() const {
     const auto magnitude = [](UInt bits) H5WARP_LAMBDA {
       return bits == 0 ? Format::kInfinity : bits & Format::kMagnitude;
     };
@@ -56,21 +68,21 @@ class Guard {
   }
 
   // A float that is at most the tolerance.
-  [[nodiscard]] Float float_tolerance() const {
+  [[nodiscard]] H5WARP_INLINE Float float_tolerance() const {
     if (plan_.tolerance == 0) return bit_cast<Float>(Format::kInfinity);
     const auto nearest =
         static_cast<Float>(lesser<double>(plan_.tolerance, std::numeric_limits<Float>::max()));
     return nearest > plan_.tolerance ? bit_cast<Float>(bit_cast<UInt>(nearest) - 1) : nearest;
   }
 
-  [[nodiscard]] UInt integer_tolerance() const {
+  [[nodiscard]] H5WARP_INLINE UInt integer_tolerance() const {
     return plan_.tolerance == 0 || plan_.tolerance >= 4.0 * kIntegerLimit
                ? ~UInt{0}
                : static_cast<UInt>(plan_.tolerance);
   }
 
   // For an `original` that is not kept.
-  [[nodiscard]] bool is_harmed(UInt original, UInt decoded) const {
+  [[nodiscard]] H5WARP_INLINE bool is_harmed(UInt original, UInt decoded) const {
     if (decoded != 0 && has_declared_ && is_declared(decoded)) return true;
     if (!plan_.coding.floating) {
       const bool above = static_cast<Int>(decoded) > static_cast<Int>(original);
@@ -83,7 +95,7 @@ class Guard {
 
  private:
   // Exact: where the rounded difference ties with the tolerance, its rounding error decides.
-  static bool differ_by_more(double a, double b, double tolerance) {
+  static H5WARP_INLINE bool differ_by_more(double a, double b, double tolerance) {
     const double difference = a - b;
     if (__builtin_fabs(difference) != tolerance) return __builtin_fabs(difference) > tolerance;
     const double a_part = difference + b;
@@ -97,4 +109,4 @@ class Guard {
   UInt keep_;
 };
 
-}  // namespace h5warp::zfp::H5WARP_ISA
+}  // namespace h5warp::zfp

@@ -1,7 +1,8 @@
 // Undoing the differences: along x in registers, and along y and z through the cube.
 #pragma once
 
-#include "kernels/lattice/shared_memory.cuh"
+#include "kernels/lattice/decode/job.cuh"
+#include "kernels/lattice/lines.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -18,7 +19,7 @@ __device__ __forceinline__ void sum_rows(ThreadCells& cells, const Geometry& til
 
   const uint32_t own = kThreadCells * threadIdx.x;
   const uint32_t x = own - tile.row_of(own) * length;
-  uint32_t starts = __funnelshift_lc(0, tile.row_starts, x == 0 ? 0 : length - x);
+  uint32_t starts = tile.starts_from(x);
   if (first == 1) starts |= starts << 1 | (x == 1);
 #pragma unroll
   for (uint32_t i = 1; i < kThreadCells; ++i) add_if(~starts & 1U << i, cells[i], cells[i - 1]);
@@ -58,46 +59,6 @@ class LineSums {
   Order order_;
 };
 
-template <uint32_t Order>
-using FixedOrder = std::integral_constant<uint32_t, Order>;
-
-template <int Count, class Order>
-__device__ __forceinline__ void sum_line(CellAddress at, uint32_t distance, uint32_t length, Order order) {
-  constexpr uint32_t kBatch = 5;  // Loads that are under way at once.
-  LineSums sums(at.cells<Count>(), order);
-#pragma unroll 1
-  for (--length; length >= kBatch; length -= kBatch) {
-    Cells<Count>* places[kBatch];
-    Cells<Count> residuals[kBatch];
-#pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i) {
-      at = at + distance;
-      places[i] = &at.cells<Count>();
-      residuals[i] = *places[i];
-    }
-#pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i) *places[i] = sums.next(residuals[i]);
-  }
-#pragma unroll 1
-  for (; length > 0; --length) {
-    at = at + distance;
-    at.cells<Count>() = sums.next(at.cells<Count>());
-  }
-}
-
-template <int Count>
-__device__ __forceinline__ void sum_along_y(Cube& cube, const Geometry& tile, uint32_t order) {
-  const uint32_t row = tile.extent[0];
-  const uint32_t length = tile.extent[1];
-  const uint32_t lines = row * tile.end[2];
-#pragma unroll 1
-  for (uint32_t line = Count * threadIdx.x; line < lines; line += Count * kThreads) {
-    const CellAddress first = cube.first() + (line + tile.row_of(line) * row * (length - 1));
-    order == 1 ? sum_line<Count>(first, row, length, FixedOrder<1>{})
-               : sum_line<Count>(first, row, length, FixedOrder<2>{});
-  }
-}
-
 // Leaves the cells in the cube, summed along x and y. Has barriers.
 __device__ __forceinline__ void integrate_planes(ThreadCells& cells, const Geometry& tile,
                                                  const Stream& stream, Cube& cube, WarpSums (&sums)[2]) {
@@ -110,7 +71,8 @@ __device__ __forceinline__ void integrate_planes(ThreadCells& cells, const Geome
                                                                   cells[i + 3]};
   __syncthreads();
   if (const uint32_t order = stream.orders[1]; order != 0) {
-    tile.extent[0] % 2 == 0 ? sum_along_y<2>(cube, tile, order) : sum_along_y<1>(cube, tile, order);
+    tile.extent[0] % 2 == 0 ? walk_along_y<LineSums, 2>(cube, tile, order)
+                            : walk_along_y<LineSums, 1>(cube, tile, order);
     __syncthreads();
   }
 }
@@ -120,7 +82,7 @@ __device__ __forceinline__ void sum_along_z(Cube& cube, const Geometry& tile, ui
   if (order == 0) return;
 #pragma unroll 1
   for (uint32_t line = threadIdx.x; line < tile.plane(); line += kThreads)
-    sum_line<1>(cube.first() + line, tile.plane(), tile.extent[2], order);
+    walk_line<LineSums, 1>(cube.first() + line, tile.plane(), tile.extent[2], order);
 }
 
 }  // namespace h5warp::kernels::tiles

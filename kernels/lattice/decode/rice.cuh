@@ -1,7 +1,7 @@
 // Decoding a stream of Rice-coded symbols, two groups in each thread.
 #pragma once
 
-#include "kernels/lattice/shared_memory.cuh"
+#include "kernels/lattice/decode/job.cuh"
 
 namespace h5warp::kernels::tiles {
 

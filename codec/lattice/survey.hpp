@@ -1,0 +1,107 @@
+// What a tile's values span, and which of them may be worth setting aside.
+#pragma once
+
+#include "codec/lattice/plan.hpp"
+
+namespace h5warp::lattice {
+
+// A signed integer fills its word.
+template <class Word, class Bits>
+H5WARP_INLINE Bits extend_sign(Bits value, const Number& number) {
+  const Word sign = Word{number.is_signed} << number.sign_at;
+  return (value ^ sign) - sign;
+}
+
+// Turns values into integers in the same order, and back.
+template <class Word>
+class Keys {
+ public:
+  using Key = std::make_signed_t<Word>;
+
+  H5WARP_INLINE explicit Keys(const Number& number)
+      : sign_at_(number.floating ? number.sign_at : kBitsOf<Word> - 1),
+        flipped_(number.floating ? ~(Word{1} << sign_at_) : 0) {}
+
+  template <class Bits>
+  [[nodiscard]] H5WARP_INLINE Bits bits_of(Bits values) const {
+    return values ^ ((0 - (values >> sign_at_)) & flipped_);
+  }
+  [[nodiscard]] H5WARP_INLINE Key of(Word value) const { return bits_of(value); }
+  [[nodiscard]] H5WARP_INLINE Word value(Key key) const { return key < 0 ? key ^ flipped_ : key; }
+
+ private:
+  uint32_t sign_at_;
+  Word flipped_;
+};
+
+// Of keys, or of codes.
+template <class Word>
+struct Range {
+  using Key = std::make_signed_t<Word>;
+
+  Key least;
+  Key most;
+
+  [[nodiscard]] H5WARP_INLINE Word width() const {
+    return static_cast<Word>(most) - static_cast<Word>(least);
+  }
+  [[nodiscard]] H5WARP_INLINE bool has(Key key) const { return key >= least && key <= most; }
+
+  // For the keys of floats.
+  [[nodiscard]] H5WARP_INLINE Word most_magnitude() const { return greater(most, ~least); }
+  [[nodiscard]] H5WARP_INLINE Word least_magnitude() const { return greater(greater(least, ~most), 0); }
+};
+
+// Zero and the two extremes may each be an undeclared mask: if it is common, or lies far out.
+template <class Word>
+struct Tally {
+  using Key = typename Range<Word>::Key;
+  static constexpr uint32_t kSuspects = 3;
+
+  Range<Word> range;
+  Key next_least;  // Or the other extreme, if there is none between.
+  Key next_most;
+  uint32_t counts[kSuspects];
+
+  [[nodiscard]] H5WARP_INLINE Key key(uint32_t suspect) const {
+    return suspect == 0 ? 0 : (suspect == 1) * range.least + (suspect == 2) * range.most;
+  }
+
+  // A bit for each that is worth a trial.
+  [[nodiscard]] H5WARP_INLINE uint32_t suspects(uint32_t cells) const {
+    constexpr uint32_t kCommonShare = 64;
+    constexpr uint32_t kFarOut = 8;
+    const uint32_t usual = cells / kCommonShare + 1;
+    const Word narrow = range.width() / kFarOut;
+    const bool zero = counts[0] > usual;
+    const bool least = counts[1] > usual || Range<Word>{next_least, range.most}.width() < narrow;
+    const bool most = counts[2] > usual || Range<Word>{range.least, next_most}.width() < narrow;
+    return uint32_t{zero} | uint32_t{least && !(zero && range.least == 0)} << 1 |
+           uint32_t{most && !(zero && range.most == 0)} << 2;
+  }
+};
+
+// Where rounding changes nothing, the values may have a coarser grid of their own.
+template <class Word>
+H5WARP_INLINE bool is_on_lattice(const Plan& plan, Range<Word> keys) {
+  return plan.mode == Mode::tolerance &&
+         (!plan.number.floating || keys.least_magnitude() < plan.lattice.exact_bits);
+}
+
+// Whether some of a lattice's values lie where its points are no longer evenly spaced.
+template <class Word>
+H5WARP_INLINE bool has_huge_values(const Plan& plan, Range<Word> keys) {
+  return plan.number.floating && keys.most_magnitude() >= plan.lattice.exact_bits;
+}
+
+template <class Word>
+H5WARP_INLINE Mapping lattice_mapping(const Plan& plan, Range<Word> codes) {
+  const auto plain_end = static_cast<typename Range<Word>::Key>(plan.lattice.coarse_code);
+  const bool plain = !plan.number.floating || (codes.least > -plain_end && codes.most < plain_end);
+  return plain ? Mapping::scaled : Mapping::lattice;
+}
+
+// More than this are too many to list.
+H5WARP_INLINE uint32_t few_cells(uint32_t cells) { return cells / 16; }
+
+}  // namespace h5warp::lattice

@@ -1,0 +1,157 @@
+#include "hdf5/stored_dataset.hpp"
+
+#include <algorithm>
+
+#include "codec/chunk/container.hpp"
+#include "direct/tuning.hpp"
+#include "hdf5/dataset.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/filter_words.hpp"
+#include "hdf5/id.hpp"
+#include "hdf5/pipeline.hpp"
+
+namespace h5warp::hdf5 {
+namespace {
+
+constexpr unsigned kOpenForWriting = 1;  // H5F_ACC_RDWR and H5F_ACC_SWMR_READ, whose macros call the library.
+constexpr unsigned kSwmrReader = 0x40;
+
+unsigned intent_of(const Library& library, hid_t dataset) {
+  const Id file(library, library.H5Iget_file_id(dataset), "finding the dataset's file");
+  unsigned intent = 0;
+  check(library.H5Fget_intent(file, &intent), "asking how the file is open");
+  return intent;
+}
+
+Coordinates dims_of(const Library& library, hid_t dataset) {
+  const Id space(library, library.H5Dget_space(dataset), "reading the dataset's shape");
+  if (library.H5Sget_simple_extent_type(space) == H5S_NULL)
+    throw Error("the dataset has a null dataspace, and so no values");
+  Sizes dims(H5S_MAX_RANK);
+  dims.resize(
+      check(library.H5Sget_simple_extent_dims(space, dims.data(), nullptr), "reading the dataset's shape"));
+  return {dims.begin(), dims.end()};
+}
+
+// Empty unless the dataset is chunked.
+Coordinates chunk_dims_of(const Library& library, hid_t properties) {
+  if (library.H5Pget_layout(properties) != H5D_CHUNKED) return {};
+  Sizes dims(H5S_MAX_RANK);
+  dims.resize(check(library.H5Pget_chunk(properties, H5S_MAX_RANK, dims.data()), "reading the chunk shape"));
+  return {dims.begin(), dims.end()};
+}
+
+// HDF5 leaves the caller's buffer alone where there is no fill, and h5py's starts as zeros.
+std::vector<std::byte> fill_of(const Library& library, hid_t properties, hid_t type, size_t size) {
+  std::vector<std::byte> fill(size);
+  H5D_fill_value_t status{};
+  H5D_fill_time_t time{};
+  check(library.H5Pfill_value_defined(properties, &status), "reading the fill value");
+  check(library.H5Pget_fill_time(properties, &time), "reading the fill value");
+  if (status == H5D_FILL_VALUE_USER_DEFINED && time != H5D_FILL_TIME_NEVER)
+    check(library.H5Pget_fill_value(properties, type, fill.data()), "reading the fill value");
+  return fill;
+}
+
+bool differ_in_order_at_most(const Library& library, hid_t stored, hid_t wanted) {
+  ElementType twin = element_type_of(library, stored);
+  const ElementType type = element_type_of(library, wanted);
+  twin.big_endian = type.big_endian;
+  return (twin == type && type.kind != Kind::opaque) || library.H5Tequal(stored, wanted) > 0;
+}
+
+// Fills in what it learns, and returns false unless we can decode the chunks ourselves.
+bool inspect_chunks(StoredDataset& dataset, hid_t properties) {
+  const Library& library = dataset.library;
+  const std::vector<PipelineEntry> pipeline = pipeline_of(library, properties);
+  dataset.has_fletcher32 = pipeline.size() == 2 && pipeline[1].id == H5Z_FILTER_FLETCHER32;
+  if (pipeline.size() != (dataset.has_fletcher32 ? 2 : 1) || pipeline[0].id != kFilterId ||
+      library.read_chunk == nullptr)
+    return false;
+  const std::optional<FilterWords> words = FilterWords::from_stored(pipeline[0].words);
+  const Id type(library, library.H5Dget_type(dataset.id), "reading the dataset's type");
+  if (!words || !differ_in_order_at_most(library, type, dataset.memory_type)) return false;
+  if (words->type != element_type_of(library, type) || words->shape != fold_shape(dataset.layout.chunk_dims))
+    throw Error("the dataset's filter parameters are damaged: they have another type or chunk shape");
+
+  unsigned options = 0;
+  check(library.H5Pget_chunk_opts(properties, &options), "reading the chunk options");
+  dataset.has_raw_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+  dataset.layout.spec = words->spec();
+  dataset.layout.fill = fill_of(library, properties, type, words->type.size);
+  return true;
+}
+
+}  // namespace
+
+Coordinates box_dims(const Coordinates& dims, Coordinates box, uint32_t element_size) {
+  double bytes = element_size;
+  for (const uint64_t length : box) bytes *= static_cast<double>(length);
+  if (box.empty() || bytes > tuning::kLargestBoxBytes) {
+    box.assign(dims.size(), 1);
+    bytes = element_size;
+  }
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    const auto room = static_cast<uint64_t>(tuning::kBoxBytes / bytes);
+    const uint64_t factor = greater(std::min(room, divide_up(dims[axis], box[axis])), 1);
+    box[axis] *= factor;
+    bytes *= static_cast<double>(factor);
+  }
+  return box;
+}
+
+void StoredDataset::flush() const {
+  if (is_writable && library.H5Dflush(id) < 0) fail("flushing the dataset");
+}
+
+void StoredDataset::fail(const std::string& action) const {
+  throw LibraryError("HDF5 failed while " + action + ": " + library.last_error());
+}
+
+std::optional<StoredChunk> StoredDataset::describe_chunk(uint64_t number, unsigned skipped_filters,
+                                                         uint64_t size) const {
+  if (has_raw_edges) {
+    const Coordinates corner = layout.corner_of(number);
+    for (size_t axis = 0; axis < layout.rank(); ++axis) {
+      if (layout.dims[axis] - corner[axis] < layout.chunk_dims[axis]) skipped_filters = ~0U;
+    }
+  }
+  const bool raw = (skipped_filters & 1) != 0;
+  const bool summed = has_fletcher32 && (skipped_filters & 2) == 0;
+  // Our own checksums cover all that Fletcher's does.
+  const uint64_t ours = size - (summed ? 4 : 0);
+  if (raw ? summed || size != raw_bytes(layout.spec) : ours > stored_bytes(verbatim_words(layout.spec)))
+    return std::nullopt;
+  return StoredChunk{.number = number,
+                     .size = static_cast<uint32_t>(ours),
+                     .form = raw ? StoredChunk::Form::raw : StoredChunk::Form::coded};
+}
+
+StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type) {
+  library.require_functions();
+  const Id properties(library, library.H5Dget_create_plist(dataset), "opening the dataset");
+  if (library.H5Tdetect_class(memory_type, H5T_VLEN) > 0 ||
+      library.H5Tdetect_class(memory_type, H5T_REFERENCE) > 0 ||
+      library.H5Tis_variable_str(memory_type) > 0) {
+    throw Error("variable-length data and references can only go through HDF5 itself");
+  }
+  StoredDataset stored{.library = library, .id = dataset, .memory_type = memory_type, .layout = {}};
+  ArrayLayout& layout = stored.layout;
+  layout.dims = dims_of(library, dataset);
+  layout.chunk_dims = chunk_dims_of(library, properties);
+
+  stored.is_writable = (intent_of(library, dataset) & kOpenForWriting) != 0;
+  stored.is_ours = inspect_chunks(stored, properties);
+  if (!stored.is_ours) {
+    const ElementType type = element_type_of(library, memory_type);
+    layout.chunk_dims = box_dims(layout.dims, layout.chunk_dims, type.size);
+    layout.spec = make_spec({}, type, fold_shape(layout.chunk_dims));
+  }
+  return stored;
+}
+
+bool is_unchanging(const Library& library, hid_t dataset) {
+  return (intent_of(library, dataset) & (kOpenForWriting | kSwmrReader)) == 0;
+}
+
+}  // namespace h5warp::hdf5

@@ -1,0 +1,145 @@
+#include "hdf5/write.hpp"
+
+#include <algorithm>
+
+#include "direct/array/resident.hpp"
+#include "direct/array/write.hpp"
+#include "direct/cpu_encode.hpp"
+#include "direct/environment.hpp"
+#include "hdf5/chunk_writer.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/id.hpp"
+
+namespace h5warp::hdf5 {
+namespace {
+
+StoredDataset open_for_writing(const Library& library, hid_t id, hid_t memory_type) {
+  StoredDataset dataset = inspect_dataset(library, id, memory_type);
+  if (!dataset.is_writable) throw Error("the dataset's file is open read-only; open it for writing");
+  return dataset;
+}
+
+// `count` of the selected positions along each axis, from the `first` on.
+void select_part(const Library& library, hid_t space, const Selection& selection, const Coordinates& first,
+                 Sizes count) {
+  Sizes start;
+  Sizes step;
+  size_t listed = selection.size();
+  for (size_t axis = 0; axis < selection.size(); ++axis) {
+    start.push_back(selection[axis][first[axis]]);
+    step.push_back(selection[axis].step);
+    if (!selection[axis].list.empty()) listed = axis;
+  }
+  const uint64_t slabs = listed < selection.size() ? std::exchange(count[listed], 1) : 1;
+  for (uint64_t slab = 0; slab < slabs; ++slab) {
+    if (slab != 0) start[listed] = selection[listed][first[listed] + slab];
+    check(library.H5Sselect_hyperslab(space, slab == 0 ? H5S_SELECT_SET : H5S_SELECT_OR, start.data(),
+                                      step.data(), count.data(), nullptr),
+          "selecting");
+  }
+}
+
+// The values are cut into boxes as if they were an array of their own, so HDF5 sees only selected elements.
+void write_through_library(const StoredDataset& dataset, const Selection& selection,
+                           const StridedArray& values, const Interrupt& interrupt) {
+  const Library& library = dataset.library;
+  const ElementType type = element_type_of(library, dataset.memory_type);
+  ArrayLayout boxes{};
+  for (const AxisSelection& axis : selection) boxes.dims.push_back(axis.count);
+  boxes.chunk_dims = box_dims(boxes.dims, dataset.layout.chunk_dims, type.size);
+  for (size_t axis = 0; axis < boxes.rank(); ++axis)
+    boxes.chunk_dims[axis] = std::min(boxes.chunk_dims[axis], boxes.dims[axis]);
+  boxes.spec = make_spec({}, type, fold_shape(boxes.chunk_dims));
+
+  const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
+  const Id in_memory(
+      library,
+      library.H5Screate_simple(static_cast<int>(boxes.rank()), to_sizes(boxes.chunk_dims).data(), nullptr),
+      "selecting");
+  const auto store = [&](uint64_t number, std::span<const std::byte> box) {
+    if (boxes.rank() != 0) {
+      const Sizes count = to_sizes(boxes.extent_of(number));
+      select_part(library, in_file, selection, boxes.corner_of(number), count);
+      select_part(library, in_memory, select_all(boxes.dims), Coordinates(boxes.rank()), count);
+    }
+    if (library.H5Dwrite(dataset.id, dataset.memory_type, in_memory, in_file, H5P_DEFAULT, box.data()) < 0)
+      dataset.fail("writing");
+  };
+  write_array(*make_resident(boxes, {}, nullptr, {}), select_all(boxes.dims), values, StoredChunk::Form::raw,
+              store, interrupt);
+}
+
+void require_match(const StoredDataset& dataset, const Coordinates& corner, const ArrayLayout& array) {
+  const auto require = [](bool matches, const std::string& cause) {
+    if (!matches)
+      throw Error("the array cannot be stored as it is, since " + cause + "; decode it and write its values");
+  };
+  const ArrayLayout& layout = dataset.layout;
+  require(ChunkWriter::suits(dataset), "the dataset does not take h5warp's chunks directly");
+  require(array.spec.type() == layout.spec.type(), "the dataset has another type");
+  require(array.chunk_dims == layout.chunk_dims, "the dataset has another chunk shape");
+  require(array.fill == layout.fill, "the dataset has another fill value");
+  require(array.spec == layout.spec, "the dataset has other settings");
+  if (corner.size() != layout.rank()) throw Error("the corner needs a position along each axis");
+  Selection box = select_all(array.dims);
+  for (size_t axis = 0; axis < layout.rank(); ++axis) box[axis].start = corner[axis];
+  check_selection(layout, box);
+  for (size_t axis = 0; axis < layout.rank(); ++axis) {
+    const uint64_t length = layout.chunk_dims[axis];
+    require(corner[axis] % length == 0 &&
+                (array.dims[axis] % length == 0 || corner[axis] + array.dims[axis] == layout.dims[axis]),
+            "it would cover only part of a chunk along axis " + std::to_string(axis));
+  }
+}
+
+// Of a chunk in any form.
+void load_coded(const ChunkSource& array, const StoredChunk& chunk, std::vector<std::byte>& bytes) {
+  const ArrayLayout& layout = array.layout();
+  bytes.resize(chunk.size);
+  if (chunk.form != StoredChunk::Form::missing) array.load(chunk, nullptr, bytes.data(), 1);
+  if (chunk.form == StoredChunk::Form::coded) return;
+  while (bytes.size() < raw_bytes(layout.spec))
+    bytes.insert(bytes.end(), layout.fill.begin(), layout.fill.end());
+  const EncodedChunk encoded(layout.spec, bytes, cpu_options_from_environment());
+  std::vector<std::byte> coded(encoded.size());
+  encoded.write(coded.data());
+  bytes = std::move(coded);
+}
+
+}  // namespace
+
+void write_dataset(const Library& library, hid_t dataset, hid_t memory_type, const Selection& selection,
+                   StridedArray values, const Interrupt& interrupt) {
+  const StoredDataset stored = open_for_writing(library, dataset, memory_type);
+  if (!check_values(stored.layout, selection, values)) return;
+  if (!ChunkWriter::suits(stored)) return write_through_library(stored, selection, values, interrupt);
+  values.swaps_bytes ^=
+      element_type_of(library, memory_type).big_endian != stored.layout.spec.type().big_endian;
+  stored.flush();
+  write_array(*open_by_chunk(stored), selection, values, StoredChunk::Form::coded, ChunkWriter(stored),
+              interrupt);
+}
+
+void store_resident(const Library& library, hid_t dataset, const Coordinates& corner,
+                    const ChunkSource& array, const Interrupt& interrupt) {
+  library.require_functions();
+  const Id type(library, library.H5Dget_type(dataset), "reading the dataset's type");
+  const StoredDataset stored = open_for_writing(library, dataset, type);
+  require_match(stored, corner, array.layout());
+  stored.flush();
+  const std::unique_ptr<ChunkSource> old = open_by_chunk(stored);
+  ChunkWriter store(stored);
+  std::vector<std::byte> bytes;
+  for (uint64_t own = 0; own < array.layout().chunk_count(); ++own) {
+    if (interrupt) interrupt();
+    Coordinates position = array.layout().corner_of(own);
+    std::ranges::transform(position, corner, position.begin(), std::plus{});
+    const uint64_t number = stored.layout.chunk_at(position);
+    const StoredChunk chunk = array.find(own);
+    if (chunk.form == StoredChunk::Form::missing && old->find(number).form == chunk.form) continue;
+    load_coded(array, chunk, bytes);
+    store(number, bytes);
+  }
+}
+
+}  // namespace h5warp::hdf5

@@ -1,0 +1,17 @@
+// Writing to an open dataset. The caller holds whichever lock its HDF5 needs.
+#pragma once
+
+#include "direct/array/lane.hpp"
+#include "hdf5/library.hpp"
+
+namespace h5warp::hdf5 {
+
+// The values are of `memory_type`, or in the other byte order if they say so.
+void write_dataset(const Library& library, hid_t dataset, hid_t memory_type, const Selection& selection,
+                   StridedArray values, const Interrupt& interrupt = {});
+
+// Copies a resident array's chunks as they are, from that corner on. Throws unless the dataset matches it.
+void store_resident(const Library& library, hid_t dataset, const Coordinates& corner,
+                    const ChunkSource& array, const Interrupt& interrupt = {});
+
+}  // namespace h5warp::hdf5

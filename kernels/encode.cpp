@@ -1,0 +1,66 @@
+#include "kernels/encode/encoding.hpp"
+
+namespace h5warp::kernels {
+namespace {
+
+// Lays the arrays out in the batch's scratch, and returns its size.
+size_t lay_out(const Plan& plan, Encoding& encoding) {
+  const bool zfp = plan.coded.codec == Codec::zfp;
+  encoding.coded = plan.coded;
+  encoding.partition_log2 = default_partition_log2(zfp ? Mode::zfp_rate : Mode::lossless);
+  encoding.partitions = partition_count(plan.coded.units, encoding.partition_log2);
+  const uint32_t tile_words =
+      zfp ? 0 : lattice::most_tile_words(plan.lattice.tiling.cells, plan.lattice.number.size);
+  encoding.slot_words = padded_size(size_t{4} * tile_words) / 4;
+
+  size_t used = 0;
+  const auto take = [&]<class T>(T*& array, uint64_t count) {
+    array = bit_cast<T*>(reinterpret_cast<uintptr_t>(encoding.batch.scratch) + used);
+    used += padded_size(count * sizeof(T));
+  };
+  const uint64_t chunks = encoding.batch.count;
+  const uint64_t units = chunks * plan.coded.units;
+  take(encoding.slots, units * encoding.slot_words);
+  take(encoding.lengths, units);
+  take(encoding.exact_blocks, zfp ? units : 0);
+  take(encoding.partition_words.sums, chunks * encoding.partitions + 1);
+  take(encoding.chunk_bytes.sums, chunks + 1);
+  take(encoding.scan_scratch, scan_scratch_bytes(chunks * encoding.partitions));
+  return used;
+}
+
+}  // namespace
+
+size_t encode_scratch_bytes(const Plan& plan, uint64_t count) {
+  Encoding encoding{};
+  encoding.batch.count = count;
+  return lay_out(plan, encoding);
+}
+
+cudaError_t encode_batch(const ChunkSpec& spec, const Plan& plan, const EncodeBatch& batch,
+                         const Launch& launch) {
+  if (batch.count == 0) return cudaSuccess;
+  Encoding encoding{};
+  encoding.spec = spec;
+  encoding.batch = batch;
+  encoding.verbatim_words = verbatim_words(spec);
+  lay_out(plan, encoding);
+
+  cudaError_t status = cudaSuccess;
+  const auto run = [&](auto stage, const auto&... codec_plan) {
+    if (status == cudaSuccess) status = stage(codec_plan..., encoding, launch);
+  };
+  const bool zfp = plan.coded.codec == Codec::zfp;
+  if (!zfp && has_plain_tiles(plan.lattice)) run(encode_plain_tiles, plan.lattice);
+  zfp ? run(measure_zfp, plan.zfp) : run(encode_tiles, plan.lattice);
+  run(find_places);
+  if (batch.capacity == 0) return status;
+
+  run(write_headers);
+  zfp ? run(write_zfp, plan.zfp) : run(place_tiles);
+  zfp&& is_lossy(spec.mode) ? run(write_verbatim_zfp, plan.zfp) : run(write_verbatim, plan.lattice);
+  run(write_checksums);
+  return status;
+}
+
+}  // namespace h5warp::kernels

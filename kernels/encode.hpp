@@ -1,0 +1,25 @@
+// Encoding a batch of chunks from device memory into one buffer there. The bytes are the CPU encoder's.
+#pragma once
+
+#include "codec/plan.hpp"
+#include "kernels/launch.hpp"
+
+namespace h5warp::kernels {
+
+// All in device memory.
+struct EncodeBatch {
+  const Region* sources;  // Whole chunks, aligned to the element's parts.
+  uint64_t count;
+  std::byte* scratch;  // Both are aligned to kChunkAlignment.
+  std::byte* out;      // Each chunk takes its padded_size.
+  uint64_t capacity;   // Chunks that end beyond it are only measured.
+  uint32_t* sizes;
+};
+
+size_t encode_scratch_bytes(const Plan& plan, uint64_t count);
+
+// A fixed number of kernels, ordered on the stream. Nothing is allocated or waited for.
+cudaError_t encode_batch(const ChunkSpec& spec, const Plan& plan, const EncodeBatch& batch,
+                         const Launch& launch);
+
+}  // namespace h5warp::kernels

@@ -1,0 +1,166 @@
+// The lattice encoder for any tile. It makes the CPU's trials, with a thread block for each pass.
+#include "kernels/lattice/encode/job.cuh"
+#include "kernels/lattice/encode/tile_writer.cuh"
+
+namespace h5warp::kernels {
+namespace {
+
+using namespace tiles;
+
+template <class Word>
+struct Shared {
+  TileMemory<Word> tile;
+  uint32_t candidates[Tally<Word>::kSuspects + 1][kSetWords];  // Sets that may be worth setting aside.
+};
+
+template <class Word>
+class TileEncoder {
+ public:
+  __device__ TileEncoder(const lattice::Plan& plan, const Geometry& tile, Shared<Word>& shared)
+      : plan_(plan), tile_(tile), shared_(shared), values_(shared.tile.values) {}
+
+  // Only the first trial is written, so a later one that wins is made again.
+  __device__ __forceinline__ uint32_t encode(uint32_t* out) {
+    values_.load(tile_, plan_.number);
+    Trial best = survey_and_round();
+    Trial trial = best;
+    Written shortest{.words = ~0U, .listed_cells = 0};
+    bool writing = true;
+    bool is_written = true;
+#pragma unroll 1
+    for (;;) {
+      const Written written =
+          TileWriter<Word>(plan_, tile_, shared_.tile, trial).write(writing ? out : nullptr);
+      if (writing || written.words < shortest.words) {
+        best = trial;
+        shortest = written;
+        is_written = writing;
+      }
+      trial = best;
+      writing = !next_trial(shortest, trial);
+      if (writing && is_written) return shortest.words;
+    }
+  }
+
+ private:
+  // The trials after the suspects'.
+  static constexpr uint32_t kHuge = Tally<Word>::kSuspects;
+  static constexpr uint32_t kNothingAside = kHuge + 1;
+
+  // Changes the best so far into the next, or returns false.
+  __device__ __forceinline__ bool next_trial(const Written& shortest, Trial& trial) {
+#pragma unroll 1
+    while (trials_ != 0) {
+      const uint32_t number = lowest_one(trials_);
+      trials_ &= trials_ - 1;
+      if (number == kNothingAside) {
+        if (shortest.listed_cells <= few_cells(tile_.cell_count)) break;
+        trial = {.aside = 0, .on_lattice = false};
+        return true;
+      }
+      const uint32_t set = shared_.candidates[number][threadIdx.x];
+      const uint32_t counts = block_sum(count_ones(set) << 16 | count_ones(trial.aside));
+      const bool too_many = number == kHuge && counts >> 16 > (counts & 0xffff) + few_cells(tile_.cell_count);
+      if (too_many || !block_any((set & ~trial.aside) != 0)) continue;
+      trial.aside |= set;
+      return true;
+    }
+    return false;
+  }
+
+  template <class Test>
+  __device__ __forceinline__ uint32_t where(Test test) {
+    return values_.where(test) & first_cells(tile_.cell_count, threadIdx.x);
+  }
+
+  // A bit for each kept value that a value in the range may be, or become.
+  [[nodiscard]] __device__ __forceinline__ uint32_t kept_in(const Keys<Word>& keys, Range<Word> range) const {
+    const KeptValue& kept = plan_.kept[lesser(lane_id(), greater(plan_.kept_count, 1) - 1)];
+    const bool occurs = range.has(keys.of(extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number)));
+    return __ballot_sync(
+        kAllLanes, lane_id() < plan_.kept_count && (occurs || kept.origin == KeptValue::Origin::declared));
+  }
+
+  // Finds the first trial and the sets of the others, while it still has the values as they came.
+  __device__ __forceinline__ Trial survey_and_round() {
+    const Keys<Word> keys(plan_.number);
+    const auto key_of = [&](Word value) { return keys.of(value); };
+    const Range<Word> all = FilledValues<Word>(values_, tile_, 0).range(key_of);
+    const uint32_t kept = kept_in(keys, all);
+    const Rounding<Word> rounding(plan_, kept);
+    const bool lossy = is_lossy(plan_.mode);
+
+    Trial first{.aside = 0, .on_lattice = false};
+    if (all.width() != 0) {
+      if (kept != 0 || may_miss(all))
+        first.aside = where([&](Word value) { return rounding.stored(value).special; });
+      const FilledValues<Word> ordinary(values_, tile_, first.aside);
+      const Range<Word> range = block_any(first.aside != 0) ? ordinary.range(key_of) : all;
+      first.on_lattice = is_on_lattice(plan_, range);
+      trials_ = 1U << kNothingAside;
+      if (range.width() != 0) note_suspects(keys, ordinary.tally(keys, range));
+      if (first.on_lattice && has_huge_values(plan_, range)) note_huge_values();
+    }
+    if (lossy)
+      values_.each([&](uint32_t, Word value) { return rounding.stored(value).value; }, values_.halves);
+    return first;
+  }
+
+  // False only if every value in the range is finite, and rounds within the bound.
+  [[nodiscard]] __device__ __forceinline__ bool may_miss(Range<Word> range) const {
+    const Number& number = plan_.number;
+    if (!number.floating) return is_lossy(plan_.mode);
+    if (plan_.mode == Mode::lossless) return range.most_magnitude() >= number.infinity;
+    return plan_.mode == Mode::keep_bits || range.most_magnitude() >= plan_.lattice.coarse_bits;
+  }
+
+  __device__ __forceinline__ void note_suspects(const Keys<Word>& keys, const Tally<Word>& tally) {
+    const uint32_t suspects = tally.suspects(tile_.cell_count);
+    trials_ |= suspects;
+#pragma unroll 1
+    for (uint32_t left = suspects; left != 0; left &= left - 1) {
+      const Word suspect = keys.value(tally.key(lowest_one(left)));
+      shared_.candidates[lowest_one(left)][threadIdx.x] = where([&](Word value) { return value == suspect; });
+    }
+  }
+
+  __device__ __forceinline__ void note_huge_values() {
+    trials_ |= 1U << kHuge;
+    shared_.candidates[kHuge][threadIdx.x] =
+        where([&](Word value) { return low_bits(value, plan_.number.sign_at) >= plan_.lattice.exact_bits; });
+  }
+
+  const lattice::Plan& plan_;
+  const Geometry& tile_;
+  Shared<Word>& shared_;
+  Values<Word>& values_;
+  uint32_t trials_ = 0;  // A bit for each that is yet to be made.
+};
+
+template <class Word>
+__global__ void __launch_bounds__(kThreads, tuning::kGeneralBlocksPerProcessor<Word>)
+    general_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+                   const __grid_constant__ Encoding encoding, uint32_t tiles, bool only_left) {
+  extern __shared__ Cube cubes[];
+  encode_each_tile<Word>(
+      tasks, tiles, plan.tiling, encoding, only_left, [&](const Geometry& tile, uint32_t* out) {
+        return TileEncoder<Word>(plan, tile, *reinterpret_cast<Shared<Word>*>(cubes)).encode(out);
+      });
+}
+
+template <class Word>
+cudaError_t launch_general(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
+  TaskShape shape = tile_tasks(encoding, launch);
+  shape.shared_bytes = sizeof(Shared<Word>);
+  return launch_tasks(general_kernel<Word>, shape, launch, plan, encoding, shape.block_tasks,
+                      has_plain_tiles(plan));
+}
+
+}  // namespace
+
+cudaError_t encode_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
+  return (plan.number.size == 8 ? launch_general<uint64_t> : launch_general<uint32_t>)(plan, encoding,
+                                                                                       launch);
+}
+
+}  // namespace h5warp::kernels

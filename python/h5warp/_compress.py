@@ -1,0 +1,128 @@
+"""Resident arrays from values in memory."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+
+from . import _cuda, _native
+from ._arrays import ResidentArray
+from ._chunks import default_chunks
+from ._library import library, lock
+from ._memory import Elements, Memory, memory_of, packed_strides, writable_memory_of
+from ._selection import Shape
+from ._settings import Settings
+
+
+class BudgetSizes(NamedTuple):
+    """In bytes."""
+
+    out: int
+    scratch: int
+
+
+def elements_named(dtype: Any) -> Elements:
+    if str(dtype) == "bfloat16":
+        return Elements(np.dtype("u2"), np.dtype("f4"))
+    if np.dtype(dtype).hasobject or np.dtype(dtype).shape:
+        raise TypeError(f"cannot compress elements of type {np.dtype(dtype)}")
+    return Elements(np.dtype(dtype))
+
+
+def hdf5_type(elements: Elements) -> h5py.h5t.TypeID:
+    if not elements.is_bfloat16:
+        return h5py.h5t.py_create(elements.dtype, logical=True)
+    narrow = h5py.h5t.IEEE_F32LE.copy()
+    narrow.set_fields(15, 7, 8, 0, 7)
+    narrow.set_size(2)
+    return narrow
+
+
+def fill_bytes(value: Any, elements: Elements) -> bytes:
+    if value is None:
+        return bytes(elements.dtype.itemsize)
+    if elements.is_bfloat16:
+        return ((int(np.float32(value).view("u4")) + 0x8000) >> 16).to_bytes(2, "little")
+    return np.asarray(value, elements.dtype).tobytes()
+
+
+def layout_for(
+    shape: Shape, elements: Elements, settings: Settings, chunks: Sequence[int] | None, fillvalue: Any
+) -> _native.Layout:
+    if not isinstance(settings, Settings):
+        raise TypeError(f"settings must be an h5warp.Filter or an h5warp.Zfp, not {settings!r}")
+    chunks = (
+        default_chunks(shape, elements.dtype.itemsize)
+        if chunks is None
+        else tuple(map(operator.index, chunks))
+    )
+    if min((*shape, *chunks), default=0) < 0:
+        raise ValueError("shape and chunks must not be negative")
+    with lock:
+        element = hdf5_type(elements)
+        return library.layout(
+            settings.filter_options, element.id, shape, chunks, fill_bytes(fillvalue, elements)
+        )
+
+
+def bytes_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:
+    if memory.device != device:
+        places = _cuda.describe_device(memory.device), _cuda.describe_device(device)
+        raise ValueError(f"{name} is on {places[0]}, but the values are on {places[1]}")
+    size = math.prod(memory.shape) * memory.itemsize
+    axes = zip(memory.strides, packed_strides(memory.shape, memory.itemsize), memory.shape, strict=True)
+    if size and any(stride != packed and length > 1 for stride, packed, length in axes):
+        raise ValueError(f"{name} must be contiguous")
+    return memory.address, size
+
+
+def budget_sizes(
+    shape: Sequence[int],
+    dtype: Any,
+    settings: Settings,
+    *,
+    chunks: Sequence[int] | None = None,
+    special_values: bool = True,
+) -> BudgetSizes:
+    """The sizes of `out` and `scratch` for `compress`. `dtype` may be "bfloat16".
+
+    `special_values` is as for `max_size`. Less scratch is slower, and only a GPU needs any.
+    """
+    layout = layout_for(tuple(map(operator.index, shape)), elements_named(dtype), settings, chunks, None)
+    *bounds, scratch = layout.budget_sizes()
+    return BudgetSizes(bounds[special_values], scratch)
+
+
+def compress(
+    values: Any,
+    settings: Settings,
+    *,
+    chunks: Sequence[int] | None = None,
+    fillvalue: Any = None,
+    out: Any = None,
+    scratch: Any = None,
+    stream: Any = None,
+) -> ResidentArray:
+    """Compresses an array where it is, on the host or a GPU. Work there follows what is queued on `stream`.
+
+    The chunks go to `out` if that is given, which must then stay as it is. With `scratch` too, nothing is
+    allocated on a GPU. If either is too small, BufferTooSmallError says what is `needed`.
+    """
+    handle = _cuda.parse_stream(stream)
+    values = values if hasattr(values, "__dlpack__") else np.asarray(values)
+    memory = memory_of(values, handle, "the array")
+    elements = elements_named(memory.dtype if memory.code is None else _cuda.describe_type(memory.code))
+    layout = layout_for(memory.shape, elements, settings, chunks, fillvalue)
+
+    given = {"out": out, "scratch": scratch}
+    buffers = {
+        name: writable_memory_of(each, handle, name) for name, each in given.items() if each is not None
+    }
+    spans = (bytes_of(buffers[name], name, memory.device) if name in buffers else None for name in given)
+    source, size = layout.compress((memory.address, memory.strides, memory.device, handle, False), *spans)
+    array = ResidentArray(source, size, memory.shape, elements, memory.device)
+    array._buffer = out, buffers.get("out")
+    return array
