@@ -27,20 +27,25 @@ constexpr uint32_t kVerbatimParts = 8192;
 template <class UInt, int Rank>
 constexpr uint32_t kZfpWarpsPerBlock = Rank == 4 ? 1 : 16 / sizeof(UInt);
 
-// Caps the registers: 64 values and their working space. The tighter cap is up to a tenth faster, but leaves
-// so few to spare that another compiler might spill, and fail the build.
+// The blocks for each processor cap a kernel's registers. Tight caps are up to a tenth faster, but leave so
+// few to spare that another compiler or architecture might spill, and fail the build.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ == 0
-template <class UInt>
-constexpr uint32_t kBlocksInRegisters = sizeof(UInt) == 4 ? 5 : 6;
+constexpr bool kTight = true;
 #else
-template <class UInt>
-constexpr uint32_t kBlocksInRegisters = 4;
+constexpr bool kTight = false;
 #endif
+
+template <class UInt>
+constexpr uint32_t kBlocksInRegisters = !kTight             ? 4
+                                        : sizeof(UInt) == 4 ? 5
+                                                            : 6;
 template <class UInt, int Rank>
 constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : kBlocksInRegisters<UInt>;
 
 template <class UInt, int Rank>
-constexpr uint32_t kZfpEncoderBlocksPerProcessor = Rank == 4 ? 1 : 4;
+constexpr uint32_t kZfpEncoderBlocksPerProcessor = Rank == 4 ? 1
+                                                   : kTight  ? 4
+                                                             : 2;
 
 // Shared memory's percentage of what it divides with the L1 cache, or -1 for the driver's choice. In 1-D and
 // 2-D the driver would leave the cache too small for the compressed streams.
@@ -50,12 +55,13 @@ constexpr int kZfpSharedPercent = Rank < 3 ? 85 : -1;
 // The most tiles that a thread block takes in turn.
 constexpr uint32_t kTilesPerBlock = 8;
 
-// Caps the registers, where shared memory does not.
 template <class Part>
 constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
 
-constexpr uint32_t kPlainBlocksPerProcessor = 8;
+constexpr uint32_t kPlainBlocksPerProcessor = kTight ? 8 : 4;
 template <class Word>
-constexpr uint32_t kGeneralBlocksPerProcessor = sizeof(Word) == 8 ? 3 : 4;
+constexpr uint32_t kGeneralBlocksPerProcessor = !kTight             ? 2
+                                                : sizeof(Word) == 8 ? 3
+                                                                    : 4;
 
 }  // namespace h5warp::kernels::tuning

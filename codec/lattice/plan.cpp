@@ -76,6 +76,7 @@ Lattice make_lattice(double tolerance, ElementType type, const Number& number) {
   Lattice lattice{};
   lattice.tolerance = static_cast<uint64_t>(std::min(tolerance, std::ldexp(0.25, number.sign_at)));
   lattice.step = 2 * lattice.tolerance + 1;
+  if (number.size < 4) lattice.short_step = Divisor::of(lattice.step);
   return lattice;
 }
 

@@ -35,6 +35,7 @@ struct Lattice {
   uint64_t coarse_code;
   uint64_t exact_bits;  // And the third.
   uint64_t exact_code;
+  Divisor short_step;  // For integers of 8 and 16 bits.
 };
 
 struct KeptValue {

@@ -19,7 +19,7 @@ constexpr uint32_t kCostOfBit = 1 << 16;
 constexpr uint32_t kPlain = 27;
 constexpr uint32_t kCandidates = 32;
 
-constexpr uint32_t kFirstSamples = 24;
+constexpr uint32_t kFirstSamples = 16;
 constexpr uint32_t kSamples = 80;
 
 // Where residuals are mostly zero, a sample says less, and a wrong choice costs a larger share.

@@ -90,17 +90,22 @@ class Quantiser {
   uint32_t dropped_bits_;
 };
 
+template <class Word>
+H5WARP_INLINE Word largest_integer(const Number& number) {
+  return ~Word{0} >> (kBitsOf<Word> - 1 - number.sign_at + number.is_signed);
+}
+
 // The multiple of the step that is nearest to an integer. It misses if the type cannot hold that multiple.
 template <class Word>
 H5WARP_INLINE auto round_integer(Word value, const Plan& plan) {
   const auto step = static_cast<Word>(plan.lattice.step);
   const bool negative = plan.number.is_signed && value >> (kBitsOf<Word> - 1) != 0;
   const Word magnitude = negative ? 0 - value : value;
-  const Word most =
-      (~Word{0} >> (kBitsOf<Word> - 1 - plan.number.sign_at + plan.number.is_signed)) + negative;
-  const Word left_over = magnitude % step;
+  const Word most = largest_integer<Word>(plan.number) + negative;
+  const Word below = plan.number.size < 4 ? plan.lattice.short_step.quotient(magnitude) : magnitude / step;
+  const Word left_over = magnitude - below * step;
   const bool up = left_over > step / 2;
-  const Word number = magnitude / step + up;
+  const Word number = below + up;
   const Word code = negative ? 0 - number : number;
   return typename Quantiser<OneLane<Word>>::Rounded{
       .code = code, .value = code * step, .missed = up && step - left_over > most - magnitude ? ~Word{0} : 0};
@@ -119,19 +124,34 @@ class Rounding {
   H5WARP_INLINE Rounding(const Plan& plan, uint32_t kept)
       : plan_(plan), quantiser_(plan), mapper_(plan, plan.number.size, 0), kept_(kept) {}
 
-  [[nodiscard]] H5WARP_INLINE auto to_lattice(Word value) const {
-    return plan_.number.floating ? quantiser_.template to_tolerance<false>(value, mapper_)
-                                 : round_integer(value, plan_);
+  // Calls body(round), where round(value) gives the point of the dataset's lattice.
+  template <class Body>
+  H5WARP_INLINE void with_lattice(Body body) const {
+    if (!plan_.number.floating)
+      return body([&](Word value) H5WARP_LAMBDA { return round_integer(value, plan_); });
+    body([&](Word value) H5WARP_LAMBDA { return quantiser_.template to_tolerance<false>(value, mapper_); });
   }
 
-  [[nodiscard]] H5WARP_INLINE Stored stored(Word value) const {
-    const auto infinity = static_cast<Word>(plan_.number.infinity);
-    Stored rounded{.value = value, .special = plan_.number.floating && (value & infinity) == infinity};
-    if (plan_.mode != Mode::lossless) {
-      const auto result =
-          plan_.mode == Mode::keep_bits ? quantiser_.to_mantissa_bits(value) : to_lattice(value);
-      rounded = {.value = result.value, .special = result.missed != 0};
-    }
+  // Calls body(store), where store(value) gives what is Stored.
+  template <class Body>
+  H5WARP_INLINE void with_mode(Body body) const {
+    const auto with = [&](auto round) H5WARP_LAMBDA {
+      body([&](Word value) H5WARP_LAMBDA { return keep(value, round(value)); });
+    };
+    if (plan_.mode == Mode::tolerance) return with_lattice(with);
+    if (plan_.mode == Mode::keep_bits)
+      return with([&](Word value) H5WARP_LAMBDA { return quantiser_.to_mantissa_bits(value); });
+    with([floating = plan_.number.floating,
+          infinity = static_cast<Word>(plan_.number.infinity)](Word value) H5WARP_LAMBDA {
+      return Rounded{.code = 0, .value = value, .missed = floating && (value & infinity) == infinity};
+    });
+  }
+
+ private:
+  using Rounded = typename Quantiser<OneLane<Word>>::Rounded;
+
+  [[nodiscard]] H5WARP_INLINE Stored keep(Word value, Rounded result) const {
+    Stored rounded{.value = result.value, .special = result.missed != 0};
     for (uint32_t left = kept_; left != 0; left &= left - 1) {
       const KeptValue& kept = plan_.kept[lowest_one(left)];
       const Word bits = extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number);
@@ -143,7 +163,6 @@ class Rounding {
     return {.value = rounded.special ? value : rounded.value, .special = rounded.special};
   }
 
- private:
   const Plan& plan_;
   Quantiser<OneLane<Word>> quantiser_;
   Mapper<OneLane<Word>> mapper_;

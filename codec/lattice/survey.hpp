@@ -57,6 +57,7 @@ template <class Word>
 struct Tally {
   using Key = typename Range<Word>::Key;
   static constexpr uint32_t kSuspects = 3;
+  static constexpr uint32_t kCommonShare = 64;
 
   Range<Word> range;
   Key next_least;  // Or the other extreme, if there is none between.
@@ -67,11 +68,24 @@ struct Tally {
     return suspect == 0 ? 0 : (suspect == 1) * range.least + (suspect == 2) * range.most;
   }
 
-  // A bit for each that is worth a trial.
+  // A bit for each that is worth a trial. Among a few hundred integers each is frequent, so a common one must
+  // also beat the mean by far.
   [[nodiscard]] H5WARP_INLINE uint32_t suspects(uint32_t cells) const {
-    constexpr uint32_t kCommonShare = 64;
+    constexpr uint32_t kTimesTheMean = 8;
+    const Word width = range.width();
+    const bool few = width >= kTimesTheMean && width < Word{kCommonShare - 1} * kTimesTheMean;
+    return suspects_above(few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean)
+                              : cells / kCommonShare);
+  }
+
+  // Quicker, and never false where there is one.
+  [[nodiscard]] H5WARP_INLINE bool may_have_suspects(uint32_t cells) const {
+    return suspects_above(cells / kCommonShare) != 0;
+  }
+
+  [[nodiscard]] H5WARP_INLINE uint32_t suspects_above(uint32_t count) const {
     constexpr uint32_t kFarOut = 8;
-    const uint32_t usual = cells / kCommonShare + 1;
+    const uint32_t usual = count + 1;
     const Word narrow = range.width() / kFarOut;
     const bool zero = counts[0] > usual;
     const bool least = counts[1] > usual || Range<Word>{next_least, range.most}.width() < narrow;

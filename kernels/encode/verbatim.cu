@@ -14,7 +14,8 @@ __device__ __forceinline__ Part rounded(const lattice::Plan& plan, Part part) {
   const Word value =
       lattice::extend_sign<Word>(Word{tiles::in_byte_order<Part>(part, big_endian)}, plan.number);
   const lattice::Rounding<Word> rounding(plan, low_bits(~0U, plan.kept_count));
-  return tiles::in_byte_order<Part>(rounding.stored(value).value, big_endian);
+  rounding.with_mode([&](auto store) { part = tiles::in_byte_order<Part>(store(value).value, big_endian); });
+  return part;
 }
 
 template <class Part>

@@ -39,13 +39,8 @@ class GpuEncoder : public testing::Test {
   }
 };
 
-int rounds(int usual) {
-  const char* factor = std::getenv("H5WARP_ROUNDS");
-  return factor != nullptr ? usual * std::atoi(factor) : usual;
-}
-
 TEST_F(GpuEncoder, LatticeOfEveryTypeAndMode) {
-  for_each_lattice_sample(300, rounds(12), [](const Sample& sample, Random& random) {
+  for_each_lattice_sample(300, 24, [](const Sample& sample, Random& random) {
     check(sample.spec, {&sample.values, 1}, {.least_blocks = between(random, 1, 4)});
   });
 }
@@ -60,7 +55,7 @@ TEST_F(GpuEncoder, LatticeOfUsualTiles) {
                                      {100, 37, 3, 1, 1},
                                      {8, 8, 200, 1, 1},
                                      {16, 4, 2, 3, 2}}};
-  for (int round = 0; round < rounds(140) && !HasFailure(); ++round) {
+  for (int round = 0; round < 280 && !HasFailure(); ++round) {
     const double bound =
         std::ldexp(1 + between(random, 0, 3) / 4.1, static_cast<int>(between(random, 0, 20)) - 14);
     const auto fill = round % 5 == 0 ? round_to_type(100.5, kFloat32) : std::nullopt;
@@ -86,7 +81,7 @@ TEST_F(GpuEncoder, LatticeOfUsualTiles) {
 }
 
 TEST_F(GpuEncoder, ZfpOfEveryTypeModeAndRank) {
-  for_each_zfp_spec(302, rounds(2), 5, [](ChunkSpec spec, Random& random) {
+  for_each_zfp_spec(302, 2, 5, [](ChunkSpec spec, Random& random) {
     std::array<Bytes, 3> chunks;
     for (size_t i = 0; i < chunks.size(); ++i) chunks[i] = make_values(random, spec, kTextures[i]);
     if (is_lossy(spec.mode) && random() % 2 == 0) {  // A fill among the values, which others may decode to.

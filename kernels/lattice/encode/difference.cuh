@@ -37,41 +37,52 @@ class AbsentCells {
   }
 
  private:
-  static __device__ uint32_t weight(uint32_t order, uint32_t back) {
-    return back == 1 ? 0 - order : back == 0 || order == 2;
-  }
+  // A difference along one axis. What it does not reach has no weight and lies within the tile, so that all
+  // loads can be under way at once.
+  struct Stencil {
+    uint32_t weights[3];
+    uint32_t distances[3];
+
+    static __device__ Stencil of(uint32_t order, uint32_t distance) {
+      return {.weights = {1, 0 - order, order / 2},
+              .distances = {0, 0 - lesser(order, 1) * distance, 0 - order * distance}};
+    }
+  };
 
   __device__ __forceinline__ void start_row(Geometry::Position at) {
-#pragma unroll
-    for (uint32_t i = 0; i < 9; ++i)
-      weights_[i] = weight(lesser(at.y, order_along(orders_, 1)), i % 3) *
-                    weight(lesser(at.z, order_along(orders_, 2)), i / 3);
+    along_y_ = Stencil::of(lesser(at.y, order_along(orders_, 1)), layer_.tile.extent[0]);
+    along_z_ = Stencil::of(lesser(at.z, order_along(orders_, 2)), layer_.tile.plane());
   }
 
-  __device__ __forceinline__ void walk(uint32_t row, uint32_t first, uint32_t end) {
+  __device__ __forceinline__ uint32_t difference_across(CellAddress cell) const {
+    uint32_t difference = (along_y_.weights[1] | along_z_.weights[1]) == 0 ? 0 - base_ : 0;
+#pragma unroll
+    for (uint32_t z = 0; z < 3; ++z) {
+      uint32_t in_plane = 0;
+#pragma unroll
+      for (uint32_t y = 0; y < 3; ++y)
+        in_plane +=
+            along_y_.weights[y] * (cell + along_y_.distances[y] + along_z_.distances[z]).cells<1>().at[0];
+      difference += along_z_.weights[z] * in_plane;
+    }
+    return difference;
+  }
+
+  __device__ __forceinline__ void walk(uint32_t first, uint32_t x, uint32_t end) {
     const uint32_t x_order = order_along(orders_, 0);
 #pragma unroll 1
-    for (uint32_t x = first; x < end; ++x) {
-      const uint32_t cell = row + x;
+    for (; x < end; ++x) {
+      const uint32_t cell = first + x;
       const uint32_t ahead =
           __funnelshift_r(layer_.absent[cell / 32], layer_.absent[(cell / 32 + 1) % kSetWords], cell);
       if (low_bits(ahead, x_order + 1) == 0) {  // No prediction needs this cell.
         x += ahead == 0 ? 31 - x_order : lowest_one(ahead) - x_order - 1;
         continue;
       }
-      uint32_t others = weights_[1] == 0 && weights_[3] == 0 ? 0 - base_ : 0;
-#pragma unroll
-      for (uint32_t i = 1; i < 9; ++i) {
-        if (weights_[i] != 0)
-          others += weights_[i] *
-                    layer_.cube.cell(cell - i % 3 * layer_.tile.extent[0] - i / 3 * layer_.tile.plane());
-      }
-      uint32_t difference = layer_.cube.cell(cell) + others;
-      if (ahead & 1) {
-        const uint32_t order = lesser(x, x_order);
-        difference = order * one_back_ - order / 2 * two_back_;
-        layer_.cube.cell(cell) = difference - others;
-      }
+      const uint32_t actual = difference_across(layer_.cube.first() + cell);
+      const uint32_t order = lesser(x, x_order);
+      const uint32_t difference = ahead & 1 ? order * one_back_ - order / 2 * two_back_ : actual;
+      if (ahead & 1) layer_.cube.cell(cell) += difference - actual;
       two_back_ = one_back_;
       one_back_ = difference;
     }
@@ -80,7 +91,8 @@ class AbsentCells {
   const Layer& layer_;
   uint32_t orders_;
   uint32_t base_;
-  uint32_t weights_[9];    // Of the cells before one along y and z.
+  Stencil along_y_;
+  Stencil along_z_;
   uint32_t one_back_ = 0;  // The row's last differences along those.
   uint32_t two_back_ = 0;
 };

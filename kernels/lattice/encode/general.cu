@@ -88,12 +88,12 @@ class TileEncoder {
     const Range<Word> all = FilledValues<Word>(values_, tile_, 0).range(key_of);
     const uint32_t kept = kept_in(keys, all);
     const Rounding<Word> rounding(plan_, kept);
-    const bool lossy = is_lossy(plan_.mode);
 
     Trial first{.aside = 0, .on_lattice = false};
     if (all.width() != 0) {
       if (kept != 0 || may_miss(all))
-        first.aside = where([&](Word value) { return rounding.stored(value).special; });
+        rounding.with_mode(
+            [&](auto store) { first.aside = where([&](Word value) { return store(value).special; }); });
       const FilledValues<Word> ordinary(values_, tile_, first.aside);
       const Range<Word> range = block_any(first.aside != 0) ? ordinary.range(key_of) : all;
       first.on_lattice = is_on_lattice(plan_, range);
@@ -101,15 +101,20 @@ class TileEncoder {
       if (range.width() != 0) note_suspects(keys, ordinary.tally(keys, range));
       if (first.on_lattice && has_huge_values(plan_, range)) note_huge_values();
     }
-    if (lossy)
-      values_.each([&](uint32_t, Word value) { return rounding.stored(value).value; }, values_.halves);
+    if (is_lossy(plan_.mode))
+      rounding.with_mode(
+          [&](auto store) { values_.each([&](Word value) { return store(value).value; }, values_.halves); });
     return first;
   }
 
   // False only if every value in the range is finite, and rounds within the bound.
   [[nodiscard]] __device__ __forceinline__ bool may_miss(Range<Word> range) const {
     const Number& number = plan_.number;
-    if (!number.floating) return is_lossy(plan_.mode);
+    if (!number.floating) {
+      const bool near_the_end =
+          range.most_magnitude() > largest_integer<Word>(number) - plan_.lattice.tolerance;
+      return is_lossy(plan_.mode) && (near_the_end || (!number.is_signed && range.least < 0));
+    }
     if (plan_.mode == Mode::lossless) return range.most_magnitude() >= number.infinity;
     return plan_.mode == Mode::keep_bits || range.most_magnitude() >= plan_.lattice.coarse_bits;
   }

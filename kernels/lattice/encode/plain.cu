@@ -14,16 +14,24 @@ constexpr uint32_t kAtOnce = 4 * kThreads;
 constexpr uint32_t kLoads = kTileCells / kAtOnce;
 
 struct PlainLattice {
+  static constexpr float kRounder = 0x3p22;
+
   float step;
   float inverse;
   float end;  // Smaller magnitudes have plain codes.
 
   // As Quantiser::nearest_step, which cannot count on a fused multiply-add.
   [[nodiscard]] __device__ __forceinline__ uint32_t code_of(float value) const {
-    constexpr float kRounder = 0x3p22;
     const float below = __fmaf_rd(fabsf(value), inverse, kRounder) - kRounder;
     const float nearest = below + (__fmaf_rn(-below, step, fabsf(value)) >= step / 2 ? 1.0F : 0.0F);
     return bit_cast<uint32_t>(copysignf(nearest, value) + kRounder) - bit_cast<uint32_t>(kRounder);
+  }
+
+  // The same in half the steps. It is in doubt halfway between two codes, and if the value is not finite.
+  [[nodiscard]] __device__ __forceinline__ uint32_t likely_code_of(float value, bool& in_doubt) const {
+    const float sum = __fmaf_rn(value, inverse, kRounder);
+    in_doubt |= !(fabsf(__fmaf_rn(kRounder - sum, step, value)) < step / 2);
+    return bit_cast<uint32_t>(sum) - bit_cast<uint32_t>(kRounder);
   }
 };
 
@@ -31,13 +39,11 @@ struct Extremes {
   float least = INFINITY;
   float most = -INFINITY;
   float least_magnitude = INFINITY;
-  float poison = 0;  // NaN if any value is not finite.
 
   __device__ __forceinline__ void add(float value) {
     least = fminf(least, value);
     most = fmaxf(most, value);
     least_magnitude = fminf(least_magnitude, fabsf(value));
-    poison = __fmaf_rn(value, 0, poison);
   }
 };
 
@@ -67,16 +73,24 @@ __device__ __forceinline__ Extremes load_codes(const PlainLattice& lattice, cons
   finish_copies();
 
   Extremes extremes;
+#pragma unroll 2
+  for (uint32_t cell = first; cell < cells; cell += kAtOnce, own += kThreads) {
+    const auto values = h5warp::bit_cast<std::array<float, 4>>(*own);
+    Cells<4> codes;
+    bool in_doubt = false;
 #pragma unroll
-  for (uint32_t i = 0; i < kLoads; ++i) {
-    if (first + i * kAtOnce >= cells) break;
-    Cells<4> four = own[size_t{i} * kThreads];
-#pragma unroll
-    for (uint32_t& cell : four.at) {
-      extremes.add(bit_cast<float>(cell));
-      cell = lattice.code_of(bit_cast<float>(cell));
+    for (uint32_t i = 0; i < 4; ++i) {
+      extremes.add(values[i]);
+      codes.at[i] = lattice.likely_code_of(values[i], in_doubt);
     }
-    own[size_t{i} * kThreads] = four;
+    if (in_doubt) [[unlikely]] {
+#pragma unroll
+      for (uint32_t i = 0; i < 4; ++i) {
+        if (std::isnan(values[i])) extremes.most = INFINITY;
+        codes.at[i] = lattice.code_of(values[i]);
+      }
+    }
+    *own = codes;
   }
   return extremes;
 }
@@ -90,7 +104,7 @@ __device__ __forceinline__ Tally<uint32_t> worst_tally(const Keys<uint32_t>& key
   };
   __shared__ OfWarp warps[kWarps];
   const int32_t least = keys.of(bit_cast<uint32_t>(own.least));
-  const int32_t most = keys.of(bit_cast<uint32_t>(own.poison == 0 ? own.most : INFINITY));
+  const int32_t most = keys.of(bit_cast<uint32_t>(own.most));
   const Range<uint32_t> range{warp_reduce<Reduction::least>(least), warp_reduce<Reduction::most>(most)};
   const uint32_t holders =
       warp_reduce<Reduction::sum>(uint32_t{own.least_magnitude == 0} | uint32_t{least == range.least} << 8 |
@@ -115,9 +129,9 @@ __device__ __forceinline__ Tally<uint32_t> worst_tally(const Keys<uint32_t>& key
       .counts = {count(0), count(1), count(2)}};
 }
 
-// Returns the length in words, or zero.
+// Returns the length in words, or zero. `out` stays in shared memory until it is needed, to spare registers.
 __device__ __forceinline__ uint32_t encode_plain(const lattice::Plan& plan, const PlainLattice& lattice,
-                                                 const Geometry& tile, Cube& cube, uint32_t* out) {
+                                                 const Geometry& tile, Cube& cube, uint32_t* const& out) {
   if (!tile.aligned) return 0;
   const Keys<uint32_t> keys(plan.number);
   const Tally<uint32_t> tally = worst_tally(keys, load_codes(lattice, tile, cube), tile.cell_count);
@@ -127,7 +141,7 @@ __device__ __forceinline__ uint32_t encode_plain(const lattice::Plan& plan, cons
       bit_cast<float>(static_cast<uint32_t>(plan.kept[lesser(lane_id(), plan.kept_count - 1)].bits));
   const bool near_kept = kept >= least - lattice.step && kept <= most + lattice.step;
   if (__any_sync(kAllLanes, near_kept) || !(fmaxf(-least, most) < lattice.end) || tally.range.width() == 0 ||
-      tally.suspects(tile.cell_count) != 0) {
+      tally.may_have_suspects(tile.cell_count)) {
     return 0;
   }
 
@@ -145,9 +159,10 @@ __global__ void __launch_bounds__(kThreads, tuning::kPlainBlocksPerProcessor)
                  const __grid_constant__ Encoding encoding, const __grid_constant__ PlainLattice lattice,
                  uint32_t tiles) {
   __shared__ Cube cube;
-  encode_each_tile<uint32_t>(
-      tasks, tiles, plan.tiling, encoding, false,
-      [&](const Geometry& tile, uint32_t* out) { return encode_plain(plan, lattice, tile, cube, out); });
+  encode_each_tile<uint32_t>(tasks, tiles, plan.tiling, encoding, false,
+                             [&](const Geometry& tile, uint32_t* const& out) {
+                               return encode_plain(plan, lattice, tile, cube, out);
+                             });
 }
 
 float float_of(uint64_t bits) { return bit_cast<float>(static_cast<uint32_t>(bits)); }

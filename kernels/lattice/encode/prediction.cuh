@@ -1,5 +1,5 @@
-// Sampling a layer's groups for the cost of each prediction, with a sample in each lane. Three warps take an
-// order along z each, and the last takes the two candidates that have no differences.
+// Sampling a layer's groups for the cost of each prediction, with half a sample in each lane. Three warps
+// take an order along z each, and the last takes the two candidates that have no differences.
 #pragma once
 
 #include "codec/lattice/prediction.hpp"
@@ -28,7 +28,8 @@ class PredictionChooser {
   }
 
  private:
-  static_assert(kFirstSamples <= kWarpSize && kCandidates == kWarpSize);
+  static constexpr uint32_t kShare = kGroupSymbols / 2;
+  static_assert(2 * kFirstSamples == kWarpSize && kCandidates == kWarpSize);
 
   // Below this range no residual is too large.
   static constexpr uint32_t kSmallRange = kLargestResidual / 32;
@@ -51,14 +52,15 @@ class PredictionChooser {
   __device__ __forceinline__ Prediction best() {
     groups_ = layer_.absent != nullptr ? list_groups() : divide_up(layer_.tile.cell_count, kGroupSymbols);
     const uint32_t samples = lesser(groups_, kSamples);
-    const bool last_warp = warp_id() == kWarps - 1;
+    const bool last_warp = warp_ == kWarps - 1;
     if (last_warp) median_ = sample_median(lesser(samples, kFirstSamples));
     uint32_t cost = 0;
 #pragma unroll 1
-    for (uint32_t first = 0, end = lesser(samples, kFirstSamples);;
-         first = end, end = lesser(end + kWarpSize, samples)) {
-      const uint32_t cell = first_cell_of(lesser(first + lane_id(), end - 1));
-      const uint32_t present = first + lane_id() < end ? layer_.present(cell / 32) >> cell % 32 : 0;
+    for (uint32_t first = 0;; first += kFirstSamples) {
+      const uint32_t end = lesser(first + kFirstSamples, samples);
+      const uint32_t sample = first + lane_id() / 2;
+      const uint32_t cell = first_cell_of(lesser(sample, end - 1)) + lane_id() % 2 * kShare;
+      const uint32_t present = sample < end ? layer_.present(cell / 32) >> cell % 32 : 0;
       cost += last_warp ? cost_without_differences(cell, present) : cost_with_differences(cell, present);
       if (first != 0 && end != samples) continue;
       const Prediction prediction = decide(cost, end);
@@ -95,11 +97,13 @@ class PredictionChooser {
     return least_ + warp_reduce<Reduction::least>(up_to > count / 2 ? value : range_);
   }
 
-  [[nodiscard]] __device__ uint32_t limited(uint32_t magnitude) const {
-    return lesser(magnitude >> dropped_bits_for(range_), kLargestResidual);
+  [[nodiscard]] __device__ uint32_t limited(uint32_t magnitude, bool present) const {
+    return lesser(magnitude >> dropped_bits_for(range_), present ? kLargestResidual : 0);
   }
-  [[nodiscard]] __device__ uint32_t cost_of(uint32_t sum) const {
-    return cost_of_group<OneLane<uint32_t>>(sum, dropped_bits_for(range_));
+  // Of the warp's samples, from each lane's half of a sum.
+  [[nodiscard]] __device__ uint32_t total_cost(uint32_t half) const {
+    const uint32_t sum = half + __shfl_xor_sync(kAllLanes, half, 1);
+    return warp_reduce<Reduction::sum>(cost_of_group<OneLane<uint32_t>>(sum, dropped_bits_for(range_))) / 2;
   }
   static __device__ uint32_t plus_magnitude(uint32_t sum, uint32_t residual) {
     return __sad(static_cast<int>(residual), 0, sum);
@@ -111,30 +115,35 @@ class PredictionChooser {
     uint32_t from_median = 0;
     uint32_t from_least = 0;
 #pragma unroll 1
-    for (uint32_t first = 0; first < kGroupSymbols; first += 4, present >>= 4) {
+    for (uint32_t first = 0; first < kShare; first += 4, present >>= 4) {
       const Cells<4> four = (layer_.cube.first() + cell + first).cells<4>();
 #pragma unroll
       for (uint32_t i = 0; i < 4; ++i) {
         const uint32_t above = four.at[i] - least_;
-        add_if(present & 1U << i, from_median, limited(plus_magnitude(0, four.at[i] - median_)));
-        add_if(present & 1U << i, from_least, limited(above - above / 2));
+        from_median += limited(plus_magnitude(0, four.at[i] - median_), present >> i & 1);
+        from_least += limited(above - above / 2, present >> i & 1);
       }
     }
-    from_median = warp_reduce<Reduction::sum>(cost_of(from_median));
-    from_least = warp_reduce<Reduction::sum>(cost_of(from_least));
+    from_median = total_cost(from_median);
+    from_least = total_cost(from_least);
     return lane_id() == 0 ? from_median : from_least;
   }
 
   [[nodiscard]] __device__ __forceinline__ uint32_t cost_with_differences(uint32_t cell,
                                                                           uint32_t present) const {
     Sums sums = {};
-    layer_.tile.extent[0] % 4 == 0 ? sum_residuals<4>(cell, present, sums)
-                                   : sum_residuals<1>(cell, present, sums);
+    if (row_ % 4 != 0) {
+      sum_residuals<1, false>(cell, present, sums);
+    } else if (range_ <= kSmallRange && __all_sync(kAllLanes, (present & 0xff) == 0xff)) {
+      sum_residuals<4, true>(cell, present, sums);
+    } else {
+      sum_residuals<4, false>(cell, present, sums);
+    }
     uint32_t own = 0;
 #pragma unroll
     for (uint32_t i = 0; i < 9; ++i) {
-      const uint32_t total = warp_reduce<Reduction::sum>(cost_of(sums[i]));
-      if (lane_id() == 9 * warp_id() + i) own = total;
+      const uint32_t total = total_cost(sums[i]);
+      if (lane_id() == 9 * warp_ + i) own = total;
     }
     return own;
   }
@@ -143,22 +152,24 @@ class PredictionChooser {
   template <int Count>
   __device__ __forceinline__ void difference_across(uint32_t cell, Geometry::Position at,
                                                     Cells<Count> (&across)[3]) const {
-    const uint32_t order = lesser(warp_id(), at.z);
-    const uint32_t base = order == 0 ? first_cell_ : 0;
-    const uint32_t plane = layer_.tile.plane();
+    const uint32_t order = lesser(warp_, at.z);
+    CellAddress rows[3];
 #pragma unroll
     for (uint32_t back = 0; back < 3; ++back) {
       // Where there is no row before, the last one stands in, which makes the slope zero.
-      const CellAddress row = layer_.cube.first() + (cell - lesser(at.y, back) * layer_.tile.extent[0]);
-      across[back] = row.cells<Count>();
+      rows[back] = layer_.cube.first() + (cell - lesser(at.y, back) * row_);
+      across[back] = rows[back].cells<Count>();
 #pragma unroll
-      for (uint32_t& value : across[back].at) value -= base;
+      for (uint32_t& value : across[back].at) value -= order == 0 ? first_cell_ : 0;
+    }
+#pragma unroll 1
+    for (uint32_t planes = 1; planes <= warp_; ++planes) {
+      const uint32_t weight = planes == 1 ? 0 - order : order / 2;
 #pragma unroll
-      for (uint32_t planes = 1; planes < 3; ++planes) {
-        if (planes > order) break;
-        const Cells<Count> before = (row + (0 - planes * plane)).cells<Count>();
+      for (uint32_t back = 0; back < 3; ++back) {
+        const Cells<Count> before = (rows[back] + (0 - lesser(planes, order) * plane_)).cells<Count>();
 #pragma unroll
-        for (int i = 0; i < Count; ++i) across[back].at[i] += (planes == 1 ? 0 - order : 1) * before.at[i];
+        for (int i = 0; i < Count; ++i) across[back].at[i] += weight * before.at[i];
       }
     }
 #pragma unroll
@@ -182,38 +193,42 @@ class PredictionChooser {
     }
   };
 
-  // Adds up the magnitudes of a group's residuals, starting at least two cells before it.
-  template <int Count>
+  // Adds up the magnitudes of this lane's residuals, starting at least two cells before them. `Usual`
+  // promises a small range and no absent cell.
+  template <int Count, bool Usual>
   __device__ __forceinline__ void sum_residuals(uint32_t first, uint32_t present, Sums& sums) const {
     constexpr int kEarly = greater(Count, 2);
     Row row;
     present <<= kEarly;
 #pragma unroll 1
-    for (uint32_t step = 0; step < kEarly + kGroupSymbols; step += Count, present >>= Count) {
+    for (uint32_t step = 0; step < kEarly + kShare; step += Count, present >>= Count) {
       const uint32_t cell = lesser(first + step - kEarly, layer_.tile.cell_count - Count);
       const Geometry::Position at = layer_.tile.position_of(cell);
       Cells<Count> across[3];
       difference_across<Count>(cell, at, across);
-      const auto take_each = [&](auto plus) {
+      const auto advance = [&](int i) {
 #pragma unroll
-        for (int i = 0; i < Count; ++i) {
-#pragma unroll
-          for (uint32_t y = 0; y < 3; ++y) row.next(y, across[y].at[i], i > 0 || at.x > 0, i > 1 || at.x > 1);
-          if (!(present >> i & 1)) continue;
-#pragma unroll
-          for (uint32_t j = 0; j < 9; ++j) sums[j] = plus(sums[j], row.residuals[j]);
-        }
+        for (uint32_t y = 0; y < 3; ++y) row.next(y, across[y].at[i], i > 0 || at.x > 0, i > 1 || at.x > 1);
       };
-      range_ <= kSmallRange
-          ? take_each([](uint32_t sum, uint32_t residual) { return plus_magnitude(sum, residual); })
-          : take_each(
-                [&](uint32_t sum, uint32_t residual) { return sum + limited(plus_magnitude(0, residual)); });
+      if (step < kEarly) {
+#pragma unroll
+        for (int i = greater(Count - 2, 0); i < Count; ++i) advance(i);
+        continue;
+      }
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        advance(i);
+#pragma unroll
+        for (uint32_t j = 0; j < 9; ++j)
+          sums[j] = Usual ? plus_magnitude(sums[j], row.residuals[j])
+                          : sums[j] + limited(plus_magnitude(0, row.residuals[j]), present >> i & 1);
+      }
     }
   }
 
   __device__ __forceinline__ Prediction decide(uint32_t cost, uint32_t samples) {
     const uint32_t owner = lane_id() == 0 ? kWarps - 1 : lane_id() / 9;
-    if (warp_id() == owner) shared_.costs[lane_id()] = cost;
+    if (warp_ == owner) shared_.costs[lane_id()] = cost;
     if (threadIdx.x == kThreads - 1) shared_.median = median_;
     __syncthreads();
     const uint32_t total = shared_.costs[lane_id()];
@@ -228,6 +243,10 @@ class PredictionChooser {
   uint32_t least_;
   uint32_t range_;
   uint32_t first_cell_;
+  // Through a shuffle, which tells the compiler that the whole warp has the same value.
+  uint32_t warp_ = __shfl_sync(kAllLanes, warp_id(), 0);
+  uint32_t row_ = layer_.tile.extent[0];
+  uint32_t plane_ = layer_.tile.plane();
   uint32_t groups_ = 0;
   uint32_t median_ = 0;  // In the last warp.
 };

@@ -6,6 +6,16 @@
 
 namespace h5warp::kernels::tiles {
 
+// The compiler would turn a power of two into shifts, which take three instructions.
+__device__ __forceinline__ uint64_t multiply_add(uint32_t a, uint32_t b, uint64_t sum) {
+#ifdef __CUDA_ARCH__
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return uint64_t{a} * b + sum;
+#endif
+}
+
 // In two steps, so that the caller can choose between streams by their lengths.
 class RiceWriter {
  public:
@@ -60,18 +70,18 @@ class RiceWriter {
  private:
   template <class OwnSymbols>
   __device__ __forceinline__ void code_group(const OwnSymbols& symbols, uint32_t group) {
-    constexpr int kUnrolled = std::is_pointer_v<OwnSymbols> ? 2 : kGroupSymbols;  // To spare registers.
+    constexpr int kUnrolled = std::is_pointer_v<OwnSymbols> ? 1 : kGroupSymbols;  // To spare registers.
     uint64_t sum = 0;
 #pragma unroll kUnrolled
     for (uint32_t i = 0; i < kGroupSymbols; ++i) sum += symbols[kGroupSymbols * group + i];
     const uint32_t width = rice_width<OneLane<uint32_t>>(sum >> 5);
     classes_[group] = sum != 0 ? width + 1 : 0;
     uint64_t unary = 0;
-    uint32_t zeros = 0;
+    uint32_t one = 1;  // Past the zeros so far, which are fewer than 32.
 #pragma unroll kUnrolled
     for (uint32_t i = 0; i < kGroupSymbols; ++i) {
-      zeros += symbols[kGroupSymbols * group + i] >> width;
-      unary |= uint64_t{1U << i} << zeros % 32;
+      one = __funnelshift_l(0, one, symbols[kGroupSymbols * group + i] >> width);
+      unary = multiply_add(one, 1U << i, unary);
     }
     unary_[group] = has_quotients(classes_[group]) ? unary : 0;
   }

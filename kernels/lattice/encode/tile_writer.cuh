@@ -86,8 +86,8 @@ class TileWriter {
   template <class Body>
   __device__ __forceinline__ void with_codes(MappingChoice choice, Body body) const {
     if (!trial_.on_lattice) return ExactCodes<OneLane<Word>>(plan_.number).with_codes(choice, body);
-    const Rounding<Word> rounding(plan_, 0);
-    body([&](Word value) { return rounding.to_lattice(value).code; });
+    Rounding<Word>(plan_, 0).with_lattice(
+        [&](auto round) { body([&](Word value) { return round(value).code; }); });
   }
 
   // Has barriers.

@@ -47,10 +47,10 @@ struct Values {
     load_parts<Word>(tile, number);
   }
 
-  // Calls visit(i, value) for this thread's cells. `to` gets what that returns, unless it is void.
+  // Calls visit(value) for this thread's cells. `to` gets what that returns, unless it is void.
   template <class Visit>
   __device__ __forceinline__ void each(Visit visit, Cube* to = nullptr) {
-    using Result = decltype(visit(0U, Word{}));
+    using Result = decltype(visit(Word{}));
 #pragma unroll 1
     for (uint32_t first = 0; first < kThreadCells; first += 4) {
       const uint32_t cell = kThreadCells * threadIdx.x + first;
@@ -60,9 +60,9 @@ struct Values {
       for (uint32_t i = 0; i < 4; ++i) {
         const auto value = static_cast<Word>(uint64_t{high.at[i]} << 32 | low.at[i]);
         if constexpr (std::is_void_v<Result>) {
-          visit(first + i, value);
+          visit(value);
         } else {
-          const uint64_t result = visit(first + i, value);
+          const uint64_t result = visit(value);
           low.at[i] = result;
           high.at[i] = result >> 32;
         }
@@ -78,7 +78,7 @@ struct Values {
   template <class Test>
   __device__ __forceinline__ uint32_t where(Test test) {
     uint32_t set = 0;
-    each([&](uint32_t, Word value) { set = __funnelshift_r(set, test(value), 1); });
+    each([&](Word value) { set = __funnelshift_r(set, test(value), 1); });
     return set;
   }
 
@@ -147,7 +147,7 @@ class FilledValues {
     Word last = lead_;
     uint32_t present = present_;
     values_.each(
-        [&](uint32_t, Word value) {
+        [&](Word value) {
           last = present & 1 ? value : last;
           present >>= 1;
           return visit(last);
