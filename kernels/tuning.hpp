@@ -60,8 +60,6 @@ constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
 
 constexpr uint32_t kPlainBlocksPerProcessor = kTight ? 8 : 4;
 template <class Word>
-constexpr uint32_t kGeneralBlocksPerProcessor = !kTight             ? 2
-                                                : sizeof(Word) == 8 ? 3
-                                                                    : 4;
+constexpr uint32_t kGeneralBlocksPerProcessor = kTight ? 5 - sizeof(Word) / 4 : 2;
 
 }  // namespace h5warp::kernels::tuning

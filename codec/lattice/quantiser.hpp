@@ -96,13 +96,14 @@ H5WARP_INLINE Word largest_integer(const Number& number) {
 }
 
 // The multiple of the step that is nearest to an integer. It misses if the type cannot hold that multiple.
-template <class Word>
+// `Short` promises 8 or 16 bits.
+template <bool Short, class Word>
 H5WARP_INLINE auto round_integer(Word value, const Plan& plan) {
   const auto step = static_cast<Word>(plan.lattice.step);
   const bool negative = plan.number.is_signed && value >> (kBitsOf<Word> - 1) != 0;
   const Word magnitude = negative ? 0 - value : value;
   const Word most = largest_integer<Word>(plan.number) + negative;
-  const Word below = plan.number.size < 4 ? plan.lattice.short_step.quotient(magnitude) : magnitude / step;
+  const Word below = Short ? plan.lattice.short_step.quotient(magnitude) : magnitude / step;
   const Word left_over = magnitude - below * step;
   const bool up = left_over > step / 2;
   const Word number = below + up;
@@ -111,62 +112,48 @@ H5WARP_INLINE auto round_integer(Word value, const Plan& plan) {
       .code = code, .value = code * step, .missed = up && step - left_over > most - magnitude ? ~Word{0} : 0};
 }
 
-// All of the above for one value, and the kept values too.
+// Whether a value stays as it is for a kept one's sake: it is that, or would turn into it.
+template <class Word>
+H5WARP_INLINE bool is_kept(Word value, Word rounded, Word kept, KeptValue::Origin origin) {
+  if (origin == KeptValue::Origin::declared) return value == kept || rounded == kept;
+  return value == kept && (origin == KeptValue::Origin::huge || rounded != kept);
+}
+
+// All of the above, a value at a time. The mode is chosen once, outside the caller's loop.
 template <class Word>
 class Rounding {
  public:
-  struct Stored {
-    Word value;
-    bool special;  // Whether it stays as it is, and would disturb the others.
-  };
-
-  // Only the kept values that have a bit in `kept` can occur.
-  H5WARP_INLINE Rounding(const Plan& plan, uint32_t kept)
-      : plan_(plan), quantiser_(plan), mapper_(plan, plan.number.size, 0), kept_(kept) {}
+  H5WARP_INLINE explicit Rounding(const Plan& plan)
+      : plan_(plan), quantiser_(plan), mapper_(plan, plan.number.size, 0) {}
 
   // Calls body(round), where round(value) gives the point of the dataset's lattice.
   template <class Body>
   H5WARP_INLINE void with_lattice(Body body) const {
-    if (!plan_.number.floating)
-      return body([&](Word value) H5WARP_LAMBDA { return round_integer(value, plan_); });
-    body([&](Word value) H5WARP_LAMBDA { return quantiser_.template to_tolerance<false>(value, mapper_); });
+    if (plan_.number.floating)
+      return body([&](Word value)
+                      H5WARP_LAMBDA { return quantiser_.template to_tolerance<false>(value, mapper_); });
+    if (sizeof(Word) == 4 && plan_.number.size < 4)
+      return body([&](Word value) H5WARP_LAMBDA { return round_integer<true>(value, plan_); });
+    body([&](Word value) H5WARP_LAMBDA { return round_integer<false>(value, plan_); });
   }
 
-  // Calls body(store), where store(value) gives what is Stored.
+  // The same for any mode. Without loss, what is not finite counts as missed.
   template <class Body>
   H5WARP_INLINE void with_mode(Body body) const {
-    const auto with = [&](auto round) H5WARP_LAMBDA {
-      body([&](Word value) H5WARP_LAMBDA { return keep(value, round(value)); });
-    };
-    if (plan_.mode == Mode::tolerance) return with_lattice(with);
+    if (plan_.mode == Mode::tolerance) return with_lattice(body);
     if (plan_.mode == Mode::keep_bits)
-      return with([&](Word value) H5WARP_LAMBDA { return quantiser_.to_mantissa_bits(value); });
-    with([floating = plan_.number.floating,
-          infinity = static_cast<Word>(plan_.number.infinity)](Word value) H5WARP_LAMBDA {
-      return Rounded{.code = 0, .value = value, .missed = floating && (value & infinity) == infinity};
-    });
+      return body([&](Word value) H5WARP_LAMBDA { return quantiser_.to_mantissa_bits(value); });
+    body([floating = plan_.number.floating, infinity = static_cast<Word>(plan_.number.infinity)](Word value)
+             H5WARP_LAMBDA {
+               return typename Quantiser<OneLane<Word>>::Rounded{
+                   .code = 0, .value = value, .missed = floating && (value & infinity) == infinity};
+             });
   }
 
  private:
-  using Rounded = typename Quantiser<OneLane<Word>>::Rounded;
-
-  [[nodiscard]] H5WARP_INLINE Stored keep(Word value, Rounded result) const {
-    Stored rounded{.value = result.value, .special = result.missed != 0};
-    for (uint32_t left = kept_; left != 0; left &= left - 1) {
-      const KeptValue& kept = plan_.kept[lowest_one(left)];
-      const Word bits = extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number);
-      const bool becomes = rounded.value == bits;
-      rounded.special |= becomes ? kept.origin == KeptValue::Origin::declared ||
-                                       (kept.origin == KeptValue::Origin::huge && value == bits)
-                                 : value == bits;
-    }
-    return {.value = rounded.special ? value : rounded.value, .special = rounded.special};
-  }
-
   const Plan& plan_;
   Quantiser<OneLane<Word>> quantiser_;
   Mapper<OneLane<Word>> mapper_;
-  uint32_t kept_;
 };
 
 }  // namespace h5warp::lattice

@@ -12,6 +12,11 @@ H5WARP_INLINE Bits extend_sign(Bits value, const Number& number) {
   return (value ^ sign) - sign;
 }
 
+template <class Word>
+H5WARP_INLINE Word word_of(const KeptValue& kept, const Number& number) {
+  return extend_sign<Word>(static_cast<Word>(kept.bits), number);
+}
+
 // Turns values into integers in the same order, and back.
 template <class Word>
 class Keys {
@@ -74,8 +79,11 @@ struct Tally {
     constexpr uint32_t kTimesTheMean = 8;
     const Word width = range.width();
     const bool few = width >= kTimesTheMean && width < Word{kCommonShare - 1} * kTimesTheMean;
-    return suspects_above(few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean)
-                              : cells / kCommonShare);
+    const uint32_t found = suspects_above(
+        few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean) : cells / kCommonShare);
+    // A zero amid a narrow range costs less as a residual than its mask would.
+    constexpr uint32_t kNarrow = 64;
+    return range.least < 0 && range.most > 0 && width < kNarrow ? found & ~1U : found;
   }
 
   // Quicker, and never false where there is one.

@@ -13,8 +13,13 @@ __device__ __forceinline__ Part rounded(const lattice::Plan& plan, Part part) {
   const bool big_endian = plan.number.big_endian;
   const Word value =
       lattice::extend_sign<Word>(Word{tiles::in_byte_order<Part>(part, big_endian)}, plan.number);
-  const lattice::Rounding<Word> rounding(plan, low_bits(~0U, plan.kept_count));
-  rounding.with_mode([&](auto store) { part = tiles::in_byte_order<Part>(store(value).value, big_endian); });
+  lattice::Rounding<Word>(plan).with_mode([&](auto round) {
+    const auto result = round(value);
+    bool stays = result.missed != 0;
+    for (uint32_t i = 0; i < plan.kept_count; ++i)
+      stays |= is_kept(value, result.value, word_of<Word>(plan.kept[i], plan.number), plan.kept[i].origin);
+    if (!stays) part = tiles::in_byte_order<Part>(result.value, big_endian);
+  });
   return part;
 }
 

@@ -65,7 +65,8 @@ class RoundedTile {
 
   void round_integers() {
     for (uint32_t i = 0; i < padded(cells_); ++i) {
-      const auto rounded = round_integer(input()[i], plan_);
+      const auto rounded = plan_.number.size < 4 ? round_integer<true>(input()[i], plan_)
+                                                 : round_integer<false>(input()[i], plan_);
       codes()[i] = rounded.code;
       values_[i] = rounded.value;
       if (rounded.missed && i < cells_) special_.words[i / 32] |= 1U << i % 32;
@@ -96,7 +97,7 @@ class RoundedTile {
   }
 
   void keep(KeptValue kept) {
-    const auto value = extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number);
+    const auto value = word_of<Word>(kept, plan_.number);
     if (kept.origin == KeptValue::Origin::declared && is_lossy(plan_.mode))
       special_.add(CellSet::where_equal(values_, cells_, value));
     if (!range_.has(keys_.of(value))) return;

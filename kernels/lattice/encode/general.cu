@@ -22,13 +22,14 @@ class TileEncoder {
   // Only the first trial is written, so a later one that wins is made again.
   __device__ __forceinline__ uint32_t encode(uint32_t* out) {
     values_.load(tile_, plan_.number);
-    Trial best = survey_and_round();
+    Trial best = survey();
     Trial trial = best;
     Written shortest{.words = ~0U, .listed_cells = 0};
     bool writing = true;
     bool is_written = true;
 #pragma unroll 1
-    for (;;) {
+    for (bool first = true;; first = false) {
+      if (!first || !trial.on_lattice) round_values();
       const Written written =
           TileWriter<Word>(plan_, tile_, shared_.tile, trial).write(writing ? out : nullptr);
       if (writing || written.words < shortest.words) {
@@ -73,38 +74,67 @@ class TileEncoder {
     return values_.where(test) & first_cells(tile_.cell_count, threadIdx.x);
   }
 
-  // A bit for each kept value that a value in the range may be, or become.
-  [[nodiscard]] __device__ __forceinline__ uint32_t kept_in(const Keys<Word>& keys, Range<Word> range) const {
-    const KeptValue& kept = plan_.kept[lesser(lane_id(), greater(plan_.kept_count, 1) - 1)];
-    const bool occurs = range.has(keys.of(extend_sign<Word>(static_cast<Word>(kept.bits), plan_.number)));
-    return __ballot_sync(
-        kAllLanes, lane_id() < plan_.kept_count && (occurs || kept.origin == KeptValue::Origin::declared));
-  }
-
-  // Finds the first trial and the sets of the others, while it still has the values as they came.
-  __device__ __forceinline__ Trial survey_and_round() {
+  // Finds the first trial and the sets of the others, from the values as they came.
+  __device__ __forceinline__ Trial survey() {
     const Keys<Word> keys(plan_.number);
     const auto key_of = [&](Word value) { return keys.of(value); };
     const Range<Word> all = FilledValues<Word>(values_, tile_, 0).range(key_of);
-    const uint32_t kept = kept_in(keys, all);
-    const Rounding<Word> rounding(plan_, kept);
+    find_special_cells(keys, all);
+    if (all.width() == 0) return {.aside = 0, .on_lattice = false};
 
-    Trial first{.aside = 0, .on_lattice = false};
-    if (all.width() != 0) {
-      if (kept != 0 || may_miss(all))
-        rounding.with_mode(
-            [&](auto store) { first.aside = where([&](Word value) { return store(value).special; }); });
-      const FilledValues<Word> ordinary(values_, tile_, first.aside);
-      const Range<Word> range = block_any(first.aside != 0) ? ordinary.range(key_of) : all;
-      first.on_lattice = is_on_lattice(plan_, range);
-      trials_ = 1U << kNothingAside;
-      if (range.width() != 0) note_suspects(keys, ordinary.tally(keys, range));
-      if (first.on_lattice && has_huge_values(plan_, range)) note_huge_values();
-    }
-    if (is_lossy(plan_.mode))
-      rounding.with_mode(
-          [&](auto store) { values_.each([&](Word value) { return store(value).value; }, values_.halves); });
-    return first;
+    const FilledValues<Word> ordinary(values_, tile_, special_);
+    const Range<Word> range = block_any(special_ != 0) ? ordinary.range(key_of) : all;
+    const bool on_lattice = is_on_lattice(plan_, range);
+    trials_ = 1U << kNothingAside;
+    if (range.width() != 0) note_suspects(keys, ordinary.tally(keys, range));
+    if (on_lattice && has_huge_values(plan_, range)) note_huge_values();
+    return {.aside = special_, .on_lattice = on_lattice};
+  }
+
+  // Each lane looks at one kept value. Only the declared ones need the tile's values rounded.
+  __device__ __forceinline__ void find_special_cells(const Keys<Word>& keys, Range<Word> range) {
+    const KeptValue& kept = plan_.kept[lesser(lane_id(), greater(plan_.kept_count, 1) - 1)];
+    const Word own = word_of<Word>(kept, plan_.number);
+    const auto lanes = [&](bool condition) {
+      return __ballot_sync(kAllLanes, condition && lane_id() < plan_.kept_count);
+    };
+    const auto first_of = [&](uint32_t set) {
+      return __shfl_sync(kAllLanes, own, static_cast<int>(lowest_one(set)));
+    };
+    uint32_t declared = lanes(kept.origin == KeptValue::Origin::declared);
+    uint32_t customary = 0;
+    Rounding<Word>(plan_).with_mode([&](auto round) {
+      customary =
+          lanes(range.has(keys.of(own)) && is_kept(own, round(own).value, own, kept.origin)) & ~declared;
+#pragma unroll 1
+      for (bool more = declared != 0 || may_miss(range); more; more = (declared &= declared - 1) != 0) {
+        const Word bits = first_of(declared | 1U << 31);
+        special_ |= where([&](Word value) {
+          const auto result = round(value);
+          return result.missed != 0 ||
+                 (declared != 0 && is_kept(value, result.value, bits, KeptValue::Origin::declared));
+        });
+      }
+    });
+#pragma unroll 1
+    for (; customary != 0; customary &= customary - 1)
+      special_ |= where([bits = first_of(customary)](Word value) { return value == bits; });
+  }
+
+  // The lattice's codes are the same before and after, so the usual tile does without this.
+  __device__ __forceinline__ void round_values() {
+    if (is_rounded_ || !is_lossy(plan_.mode)) return;
+    is_rounded_ = true;
+    Rounding<Word>(plan_).with_mode([&](auto round) {
+      uint32_t stays = special_;
+      values_.each(
+          [&](Word value) {
+            const Word stored = stays & 1 ? value : round(value).value;
+            stays >>= 1;
+            return stored;
+          },
+          values_.halves);
+    });
   }
 
   // False only if every value in the range is finite, and rounds within the bound.
@@ -139,6 +169,8 @@ class TileEncoder {
   const Geometry& tile_;
   Shared<Word>& shared_;
   Values<Word>& values_;
+  uint32_t special_ = 0;  // This thread's word of the cells that stay as they are.
+  bool is_rounded_ = false;
   uint32_t trials_ = 0;  // A bit for each that is yet to be made.
 };
 

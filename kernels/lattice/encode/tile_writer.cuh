@@ -86,7 +86,7 @@ class TileWriter {
   template <class Body>
   __device__ __forceinline__ void with_codes(MappingChoice choice, Body body) const {
     if (!trial_.on_lattice) return ExactCodes<OneLane<Word>>(plan_.number).with_codes(choice, body);
-    Rounding<Word>(plan_, 0).with_lattice(
+    Rounding<Word>(plan_).with_lattice(
         [&](auto round) { body([&](Word value) { return round(value).code; }); });
   }
 
