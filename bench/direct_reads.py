@@ -17,7 +17,7 @@ import numpy as np
 import h5warp
 from bench import workloads
 from bench.report import row, speed, table, verdict
-from bench.through_h5py import h5z_zfp, on_cores, resident, seconds, write
+from bench.through_h5py import Filter, h5z_zfp, on_cores, resident, seconds, write
 from bench.workloads import MIB, Workload
 
 
@@ -164,7 +164,7 @@ class GpuReads:
                     target,
                 )
 
-    def peers(self) -> None:
+    def uncompressed_file(self) -> None:
         self.path.unlink()
         with h5py.File(self.path, "w") as file:
             begin = file.create_dataset("data", data=self.workload.values).id.get_offset()
@@ -175,11 +175,26 @@ class GpuReads:
             self.pread(begin, self.size, upload=True),
         )
         self.check(self.out)
-        part = replace(self.workload, values=self.workload.values[:256])
-        write(self.path, part, h5z_zfp(part))
+
+    def h5z_zfp_file(self) -> None:
+        """Its chunks repeat after 13 layers, which spares most of that plugin's slow encoding."""
+        self.path.unlink()
+        values, chunks = self.workload.values, self.workload.chunks
+        period = 13 * chunks[0]
+        with h5py.File(self.path, "w") as file:
+            dataset = file.create_dataset(
+                "data", values.shape, values.dtype, chunks=chunks, **h5z_zfp(self.workload)
+            )
+            dataset[:period] = values[:period]
+            for box in dataset.iter_chunks(np.s_[period:, :, :]):
+                z, y, x = (side.start for side in box)
+                dataset.id.write_direct_chunk((z, y, x), dataset.id.read_direct_chunk((z % period, y, x))[1])
         with h5py.File(self.path) as file:
-            duration = median_seconds(lambda: self.out[:256].set(file["data"][...]), 3)
-        report("h5py with H5Z-ZFP and an upload, 256 MiB", part.values.nbytes, duration)
+            duration = median_seconds(lambda: self.out[:128].set(file["data"][:128]), 3)
+            size = values[:128].nbytes
+            report(f"h5py with H5Z-ZFP and an upload, {size // MIB} MiB", size, duration)
+            work = partial(h5warp.read, file["data"], device="cuda")
+            self.measure("H5Z-ZFP's file to a new device array", work, 50 * size / duration / 1e9, 3)
 
 
 def on_gpu(data: Path, path: Path, size: int = 8192 * MIB) -> None:
@@ -187,14 +202,19 @@ def on_gpu(data: Path, path: Path, size: int = 8192 * MIB) -> None:
     table(f"Direct reads of {size // MIB} MiB of Volume (GB/s)", "", "speed", "target")
     reads.lattice()
     reads.other_chunks()
-    reads.peers()
+    reads.uncompressed_file()
+    reads.h5z_zfp_file()
 
 
 def against_h5z_zfp(
-    workload: Workload, path: Path, cases: list[tuple[str, Any, int]], keeps_open: bool
+    workload: Workload,
+    path: Path,
+    settings: Filter,
+    cases: list[tuple[str, Any, int]],
+    keeps_open: bool = False,
 ) -> None:
     theirs_path = path.with_name("theirs.h5")
-    write(path, workload, h5warp.Filter(tolerance=workload.tolerance))
+    write(path, workload, settings)
     write(theirs_path, workload, h5z_zfp(workload))
     with h5py.File(path) as file, h5py.File(theirs_path) as theirs_file:
         array = h5warp.Dataset(file["data"]) if keeps_open else file["data"]
@@ -225,10 +245,15 @@ def on_cpu(data: Path, path: Path) -> None:
     one_chunk = Workload(volume.values[:128, :256, :256].copy(), (128, 256, 256), volume.tolerance)
     planes = [(f"one plane across axis {axis}", (slice(None),) * axis + (77,), 40) for axis in range(3)]
     with on_cores(2), mock.patch.dict(os.environ, H5WARP_DEVICE="cpu"):
-        against_h5z_zfp(volume, path, [("256 MiB of Volume", ..., 10)], keeps_open=False)
-        against_h5z_zfp(
-            one_chunk, path, [("one value of a 32 MiB chunk", (77, 100, 200), 300), *planes], keeps_open=True
-        )
+        lattice = h5warp.Filter(tolerance=volume.tolerance)
+        against_h5z_zfp(volume, path, lattice, [("256 MiB of Volume", ..., 10)])
+        value = ("one value of a 32 MiB chunk", (77, 100, 200), 300)
+        against_h5z_zfp(one_chunk, path, lattice, [value, *planes], keeps_open=True)
+        against_h5z_zfp(volume, path, h5z_zfp(volume), [("256 MiB of Volume in H5Z-ZFP's file", ..., 5)])
+        for make in (workloads.maps, workloads.doubles):
+            other = make(data, 64 * MIB)
+            name = f"64 MiB of {make.__name__.title()} in H5Z-ZFP's file"
+            against_h5z_zfp(other, path, h5z_zfp(other), [(name, ..., 5)])
 
 
 def scaling(data: Path, path: Path) -> None:

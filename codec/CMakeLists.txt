@@ -7,7 +7,7 @@ add_library(h5warp_codec STATIC
 
 # The same source for each instruction set. simd/isa.cpp checks for these features at run time.
 function(add_isa name)
-  add_library(h5warp_${name} OBJECT lattice/cpu/cpu_target.cpp zfp/cpu/cpu_target.cpp)
+  add_library(h5warp_${name} OBJECT lattice/cpu/cpu_target.cpp zfp/cpu/cpu_target.cpp zfp/cpu/measure.cpp)
   target_compile_definitions(h5warp_${name} PRIVATE H5WARP_ISA=${name})
   target_compile_options(h5warp_${name} PRIVATE ${ARGN})
   target_sources(h5warp_codec PRIVATE $<TARGET_OBJECTS:h5warp_${name}>)

@@ -27,6 +27,14 @@ CpuTarget<lattice::Plan> lattice_target([[maybe_unused]] Isa isa) {
   return portable::kLattice;
 }
 
+Measure* zfp_measure([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512) return avx512::measure_zfp;
+  if (isa == Isa::avx2) return avx2::measure_zfp;
+#endif
+  return portable::measure_zfp;
+}
+
 size_t zfp_unit_cells(const zfp::Plan& plan) { return size_t{plan.grid.unit_blocks} << 2 * plan.grid.rank; }
 
 size_t longest_zfp_unit(const zfp::Plan& plan) {
@@ -58,6 +66,14 @@ bool decode_units(const Plan& plan, Isa isa, WordReader stream, uint32_t first_u
   if (plan.coded.codec == Codec::zfp)
     return zfp_target(isa).decode(plan.zfp, stream, first_unit, spans, region);
   return lattice_target(isa).decode(plan.lattice, stream, first_unit, spans, region);
+}
+
+uint32_t measure_units(const Plan& plan, Isa isa, WordReader stream, uint32_t bit, uint32_t first_unit,
+                       std::span<UnitLength> lengths) {
+  const zfp::Grid& grid = plan.zfp.grid;
+  const uint32_t blocks =
+      lesser(grid.blocks - first_unit * grid.unit_blocks, lengths.size() * grid.unit_blocks);
+  return zfp_measure(isa)(plan.zfp, stream, bit, blocks, lengths.data());
 }
 
 size_t stream_capacity(const Plan& plan, uint32_t units) {

@@ -17,6 +17,10 @@ void encode_units(const Plan& plan, Isa isa, const Region& source, uint32_t firs
 [[nodiscard]] bool decode_units(const Plan& plan, Isa isa, WordReader stream, uint32_t first_unit,
                                 std::span<const UnitSpan> spans, const Region& region);
 
+// Finds the lengths of zfp units that follow each other from `bit` on, with no patches. Returns their end.
+uint32_t measure_units(const Plan& plan, Isa isa, WordReader stream, uint32_t bit, uint32_t first_unit,
+                       std::span<UnitLength> lengths);
+
 // The size of a buffer that `encode_units` cannot overrun, whatever the data.
 size_t stream_capacity(const Plan& plan, uint32_t units);
 
@@ -32,17 +36,23 @@ struct CpuTarget {
                  std::span<const UnitSpan> spans, const Region& region);
 };
 
+using Measure = uint32_t(const zfp::Plan& plan, WordReader stream, uint32_t bit, uint32_t blocks,
+                         UnitLength* lengths);
+
 namespace portable {
 extern const CpuTarget<zfp::Plan> kZfp;
 extern const CpuTarget<lattice::Plan> kLattice;
+Measure measure_zfp;
 }  // namespace portable
 namespace avx2 {
 extern const CpuTarget<zfp::Plan> kZfp;
 extern const CpuTarget<lattice::Plan> kLattice;
+Measure measure_zfp;
 }  // namespace avx2
 namespace avx512 {
 extern const CpuTarget<zfp::Plan> kZfp;
 extern const CpuTarget<lattice::Plan> kLattice;
+Measure measure_zfp;
 }  // namespace avx512
 
 }  // namespace h5warp

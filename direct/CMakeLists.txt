@@ -1,7 +1,8 @@
 add_library(h5warp_direct STATIC
   array/compress.cpp array/cover.cpp array/cpu_lane.cpp array/file.cpp array/file_source.cpp array/lane.cpp
   array/layout.cpp array/read.cpp array/resident.cpp array/slicer.cpp array/source.cpp array/write.cpp
-  cpu_copy.cpp cpu_decode.cpp cpu_encode.cpp environment.cpp offload.cpp requests.cpp thread_pool.cpp usable_cpus.cpp)
+  cpu_copy.cpp cpu_decode.cpp cpu_encode.cpp environment.cpp offload.cpp requests.cpp thread_pool.cpp usable_cpus.cpp
+  zfp_stream.cpp)
 target_link_libraries(h5warp_direct PUBLIC h5warp_codec Threads::Threads ${CMAKE_DL_LIBS})
 
 if(H5WARP_HAS_CUDA)

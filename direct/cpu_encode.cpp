@@ -16,42 +16,26 @@
 namespace h5warp {
 namespace {
 
-// A run's units one after another, before they are packed into partitions.
-class RunStream {
- public:
-  RunStream(const Plan& plan, const Region& source, uint32_t first_unit, uint32_t run_units, Isa isa)
-      : plan_(plan),
-        isa_(isa),
-        first_unit_(first_unit),
-        lengths_(std::min(run_units, plan.coded.units - first_unit)),
-        stream_(std::make_unique_for_overwrite<std::byte[]>(stream_capacity(plan, lengths_.size()))) {
-    encode_units(plan, isa, source, first_unit, lengths_, stream_.get());
-  }
+UnitRun encode_run(const Plan& plan, const Region& source, uint32_t first_unit, uint32_t units, Isa isa) {
+  UnitRun run;
+  run.lengths.resize(units);
+  run.memory = std::make_unique_for_overwrite<std::byte[]>(stream_capacity(plan, units));
+  run.stream = run.memory.get();
+  encode_units(plan, isa, source, first_unit, run.lengths, run.memory.get());
+  return run;
+}
 
-  [[nodiscard]] PackedRun pack(uint32_t partition_log2) const {
-    return pack_run(stream_.get(), lengths_, partition_log2);
+void decode_run(const Plan& plan, const UnitRun& run, uint32_t first_unit, const Region& region, Isa isa) {
+  std::vector<UnitSpan> spans;
+  spans.reserve(run.lengths.size());
+  uint32_t bit = run.first_bit;
+  for (const UnitLength& length : run.lengths) {
+    spans.push_back({.begin = bit, .end = bit + length.bits, .flagged = length.flagged});
+    bit += length.bits;
   }
-
-  void decode(const Region& region) const {
-    std::vector<UnitSpan> spans;
-    spans.reserve(lengths_.size());
-    uint32_t bit = 0;
-    for (const UnitLength& length : lengths_) {
-      spans.push_back({.begin = bit, .end = bit + length.bits, .flagged = length.flagged});
-      bit += length.bits;
-    }
-    if (!decode_units(plan_, isa_, {stream_.get(), divide_up(bit, 32)}, first_unit_, spans, region)) {
-      throw Error("internal error: the encoder's output does not decode");
-    }
-  }
-
- private:
-  const Plan& plan_;
-  Isa isa_;
-  uint32_t first_unit_;
-  std::vector<UnitLength> lengths_;
-  std::unique_ptr<std::byte[]> stream_;
-};
+  if (!decode_units(plan, isa, {run.stream, divide_up(bit, 32)}, first_unit, spans, region))
+    throw Error("internal error: a run of units does not decode");
+}
 
 // A Region serves both directions, so its pointer is not const. The encoder only reads through it.
 Region source_region(const ChunkSpec& spec, std::span<const std::byte> values) {
@@ -70,17 +54,40 @@ EncodedChunk::EncodedChunk(const ChunkSpec& spec, std::span<const std::byte> val
 
 EncodedChunk::EncodedChunk(const ChunkSpec& spec, const Region& values, const CpuOptions& options,
                            std::optional<uint32_t> partition_log2)
+    : EncodedChunk(
+          spec,
+          [values, isa = options.isa](const Plan& plan, uint32_t first_unit, uint32_t units) {
+            return encode_run(plan, values, first_unit, units, isa);
+          },
+          is_lossy(spec.mode) ? std::nullopt : std::optional(values), options, partition_log2) {}
+
+EncodedChunk EncodedChunk::of_runs(const ChunkSpec& spec, MakeRun make_run, const CpuOptions& options) {
+  return {spec, std::move(make_run), std::nullopt, options, std::nullopt};
+}
+
+EncodedChunk EncodedChunk::verbatim(const ChunkSpec& spec, std::span<const std::byte> values,
+                                    const CpuOptions& options) {
+  return {spec, nullptr, source_region(spec, values), options, std::nullopt};
+}
+
+EncodedChunk::EncodedChunk(const ChunkSpec& spec, MakeRun make_run, std::optional<Region> exact_values,
+                           const CpuOptions& options, std::optional<uint32_t> partition_log2)
     : spec_(spec),
       plan_(make_plan(spec)),
-      values_(values),
+      make_run_(std::move(make_run)),
+      exact_values_(exact_values),
       options_(options),
       partition_log2_(partition_log2.value_or(default_partition_log2(spec.mode))) {
   if (partition_log2_ > kMaxPartitionLog2)
     throw Error("a partition may hold at most " + std::to_string(1U << kMaxPartitionLog2) + " units");
-  if (plan_.coded.codec == Codec::verbatim || !encode_runs()) {
+  if (plan_.coded.codec == Codec::verbatim || !make_run_ || !encode_runs()) {
     runs_.clear();
     header_ = make_header(spec, Codec::verbatim, 0, verbatim_words(spec));
   }
+}
+
+UnitRun EncodedChunk::make_run(uint32_t run) const {
+  return make_run_(plan_, run * run_units_, std::min(run_units_, plan_.coded.units - run * run_units_));
 }
 
 // Returns false, as soon as that is clear, if the chunk would be larger than its values.
@@ -94,7 +101,8 @@ bool EncodedChunk::encode_runs() {
   std::atomic<uint64_t> words = entry_words + kTailWords;
   parallel_for(run_count_, options_.threads, [&](size_t run) {
     if (words > most_words) return;
-    runs_[run] = RunStream(plan_, values_, run * run_units_, run_units_, options_.isa).pack(partition_log2_);
+    const UnitRun units = make_run(run);
+    runs_[run] = pack_run(units.stream, units.first_bit, units.lengths, partition_log2_);
     words += runs_[run].words.size();
   });
   if (words > most_words) return false;
@@ -131,14 +139,14 @@ void EncodedChunk::write_runs(std::byte* body) const {
 
 void EncodedChunk::write_verbatim(std::byte* body) const {
   std::memset(body + size_t{4} * (header_.body_words - 1), 0, 4);
-  if (is_lossy(spec_.mode)) {
+  if (!exact_values_) {
     // What the codec would have given, so that no value depends on whether its chunk shrank.
     parallel_for(run_count_, options_.threads, [&](size_t run) {
-      RunStream(plan_, values_, run * run_units_, run_units_, options_.isa).decode(whole_chunk(spec_, body));
+      decode_run(plan_, make_run(run), run * run_units_, whole_chunk(spec_, body), options_.isa);
     });
     return;
   }
-  const Copy all = copy_between(whole_chunk(spec_, body), values_);
+  const Copy all = copy_between(whole_chunk(spec_, body), *exact_values_);
   copy_on_cpu(spec_.type(), {&all, 1}, {}, options_.threads);
 }
 

@@ -77,7 +77,7 @@ class StoredChunkSource final : public ChunkSource {
         fail_at(dataset_, number);
       size = 0;
     }
-    if (size > stored_bytes(verbatim_words(layout().spec)) + 4) report_damage(layout(), number, Fault::size);
+    if (size > dataset_.most_chunk_bytes + 4) report_damage(layout(), number, Fault::size);
     return {.number = number,
             .size = static_cast<uint32_t>(size),
             .form = size == 0 ? StoredChunk::Form::missing : StoredChunk::Form::coded};

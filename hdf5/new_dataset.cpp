@@ -47,16 +47,21 @@ void read_fill(const Library& library, hid_t properties, hid_t type, FilterWords
 
 }  // namespace
 
+FilterWords describe_dataset(const Library& library, hid_t properties, hid_t type) {
+  FilterWords words;
+  words.type = element_type_of(library, type);
+  words.shape = chunk_shape(library, properties);
+  read_fill(library, properties, type, words);
+  return words;
+}
+
 void prepare_dataset(const Library& library, hid_t properties, hid_t type) {
   library.require_functions();
   const PipelineEntry entry = our_entry(library, properties);
   const std::optional<FilterWords> copied = FilterWords::from_stored(entry.words);
 
-  FilterWords words;
+  FilterWords words = describe_dataset(library, properties, type);
   words.user = copied ? copied->user : entry.words;
-  words.type = element_type_of(library, type);
-  words.shape = chunk_shape(library, properties);
-  read_fill(library, properties, type, words);
   // nccopy drops the fill value from the property list, but the data is still full of it.
   if (!words.fill && copied && copied->type == words.type) {
     words.fill = copied->fill;

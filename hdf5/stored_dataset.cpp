@@ -4,10 +4,13 @@
 
 #include "codec/chunk/container.hpp"
 #include "direct/tuning.hpp"
+#include "direct/zfp_stream.hpp"
 #include "hdf5/dataset.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
+#include "hdf5/h5z_zfp_words.hpp"
 #include "hdf5/id.hpp"
+#include "hdf5/new_dataset.hpp"
 #include "hdf5/pipeline.hpp"
 
 namespace h5warp::hdf5 {
@@ -60,25 +63,47 @@ bool differ_in_order_at_most(const Library& library, hid_t stored, hid_t wanted)
   return (twin == type && type.kind != Kind::opaque) || library.H5Tequal(stored, wanted) > 0;
 }
 
-// Fills in what it learns, and returns false unless we can decode the chunks ourselves.
-bool inspect_chunks(StoredDataset& dataset, hid_t properties) {
+std::optional<FilterWords> our_words(const StoredDataset& dataset, const PipelineEntry& filter, hid_t type) {
+  std::optional<FilterWords> words = FilterWords::from_stored(filter.words);
+  if (words && (words->type != element_type_of(dataset.library, type) ||
+                words->shape != fold_shape(dataset.layout.chunk_dims)))
+    throw Error("the dataset's filter parameters are damaged: they have another type or chunk shape");
+  return words;
+}
+
+std::optional<FilterWords> h5z_zfp_words(StoredDataset& dataset, const PipelineEntry& filter,
+                                         hid_t properties, hid_t type) {
+  FilterWords words = describe_dataset(dataset.library, properties, type);
+  dataset.stream_settings = words.user = settings_of_h5z_zfp(filter.words, words.type, words.shape);
+  if (words.user.empty()) return std::nullopt;
+  if (is_integer(words.type.kind)) words.type.kind = Kind::signed_integer;  // As libzfp took them.
+  return words;
+}
+
+// Fills in what it learns, and returns false unless we can code the chunks ourselves.
+bool inspect_chunks(StoredDataset& dataset, hid_t properties, Access access) {
   const Library& library = dataset.library;
   const std::vector<PipelineEntry> pipeline = pipeline_of(library, properties);
   dataset.has_fletcher32 = pipeline.size() == 2 && pipeline[1].id == H5Z_FILTER_FLETCHER32;
-  if (pipeline.size() != (dataset.has_fletcher32 ? 2 : 1) || pipeline[0].id != kFilterId ||
-      library.read_chunk == nullptr)
-    return false;
-  const std::optional<FilterWords> words = FilterWords::from_stored(pipeline[0].words);
+  if (pipeline.size() != (dataset.has_fletcher32 ? 2 : 1) || library.read_chunk == nullptr) return false;
   const Id type(library, library.H5Dget_type(dataset.id), "reading the dataset's type");
-  if (!words || !differ_in_order_at_most(library, type, dataset.memory_type)) return false;
-  if (words->type != element_type_of(library, type) || words->shape != fold_shape(dataset.layout.chunk_dims))
-    throw Error("the dataset's filter parameters are damaged: they have another type or chunk shape");
+  if (!differ_in_order_at_most(library, type, dataset.memory_type)) return false;
+  std::optional<FilterWords> words;
+  if (pipeline[0].id == kFilterId) words = our_words(dataset, pipeline[0], type);
+  if (pipeline[0].id == kH5zZfpId && access == Access::read)
+    words = h5z_zfp_words(dataset, pipeline[0], properties, type);
+  if (!words) return false;
 
   unsigned options = 0;
   check(library.H5Pget_chunk_opts(properties, &options), "reading the chunk options");
   dataset.has_raw_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
   dataset.layout.spec = words->spec();
   dataset.layout.fill = fill_of(library, properties, type, words->type.size);
+  dataset.most_chunk_bytes = stored_bytes(verbatim_words(dataset.layout.spec));
+  if (dataset.has_streams()) {
+    const uint64_t stream = lesser(largest_stream(make_plan(dataset.layout.spec)), kMaxChunkBytes);
+    dataset.most_chunk_bytes = greater(dataset.most_chunk_bytes, stream);
+  }
   return true;
 }
 
@@ -118,16 +143,16 @@ std::optional<StoredChunk> StoredDataset::describe_chunk(uint64_t number, unsign
   }
   const bool raw = (skipped_filters & 1) != 0;
   const bool summed = has_fletcher32 && (skipped_filters & 2) == 0;
-  // Our own checksums cover all that Fletcher's does.
   const uint64_t ours = size - (summed ? 4 : 0);
-  if (raw ? summed || size != raw_bytes(layout.spec) : ours > stored_bytes(verbatim_words(layout.spec)))
-    return std::nullopt;
+  if (raw ? summed || size != raw_bytes(layout.spec) : ours > most_chunk_bytes) return std::nullopt;
+  if (has_streams() && !raw && summed != has_fletcher32) return std::nullopt;
+  // Our own checksums cover all that Fletcher's does, but a stream has no other.
   return StoredChunk{.number = number,
-                     .size = static_cast<uint32_t>(ours),
+                     .size = static_cast<uint32_t>(has_streams() ? size : ours),
                      .form = raw ? StoredChunk::Form::raw : StoredChunk::Form::coded};
 }
 
-StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type) {
+StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type, Access access) {
   library.require_functions();
   const Id properties(library, library.H5Dget_create_plist(dataset), "opening the dataset");
   if (library.H5Tdetect_class(memory_type, H5T_VLEN) > 0 ||
@@ -141,7 +166,7 @@ StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memor
   layout.chunk_dims = chunk_dims_of(library, properties);
 
   stored.is_writable = (intent_of(library, dataset) & kOpenForWriting) != 0;
-  stored.is_ours = inspect_chunks(stored, properties);
+  stored.is_ours = inspect_chunks(stored, properties, access);
   if (!stored.is_ours) {
     const ElementType type = element_type_of(library, memory_type);
     layout.chunk_dims = box_dims(layout.dims, layout.chunk_dims, type.size);

@@ -23,6 +23,11 @@ struct StoredDataset {
   bool has_fletcher32 = false;
   // Chunks that overhang the dataset skip the filters, though their masks say not.
   bool has_raw_edges = false;
+  uint64_t most_chunk_bytes = 0;  // Without Fletcher's checksum.
+  // If its chunks are H5Z-ZFP's streams: the user's words under which ours have the same blocks.
+  std::vector<uint32_t> stream_settings{};
+
+  [[nodiscard]] bool has_streams() const { return !stream_settings.empty(); }
 
   // A chunk that is still in HDF5's cache has no address, or an old one.
   void flush() const;
@@ -34,7 +39,9 @@ struct StoredDataset {
                                                           uint64_t size) const;
 };
 
-StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type);
+enum class Access : uint8_t { read, write };
+
+StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memory_type, Access access);
 
 // Boxes for H5Dread and H5Dwrite. They are whole chunks of the shape `box`, if that is not empty, so that
 // HDF5 takes each once.
@@ -45,6 +52,10 @@ std::unique_ptr<ChunkSource> open_by_address(const StoredDataset& dataset);
 
 // Through H5Dread_chunk, a chunk at a time.
 std::unique_ptr<ChunkSource> open_by_chunk(const StoredDataset& dataset);
+
+// Takes either of those two for a dataset that has streams.
+std::unique_ptr<ChunkSource> index_streams(const StoredDataset& dataset,
+                                           std::unique_ptr<ChunkSource> streams);
 
 // Through H5Dread, with the layout's chunks as mere boxes. It serves any dataset.
 std::unique_ptr<ChunkSource> open_by_box(const StoredDataset& dataset);

@@ -14,7 +14,7 @@ namespace h5warp::hdf5 {
 namespace {
 
 StoredDataset open_for_writing(const Library& library, hid_t id, hid_t memory_type) {
-  StoredDataset dataset = inspect_dataset(library, id, memory_type);
+  StoredDataset dataset = inspect_dataset(library, id, memory_type, Access::write);
   if (!dataset.is_writable) throw Error("the dataset's file is open read-only; open it for writing");
   return dataset;
 }
@@ -96,7 +96,8 @@ void require_match(const StoredDataset& dataset, const Coordinates& corner, cons
 void load_coded(const ChunkSource& array, const StoredChunk& chunk, std::vector<std::byte>& bytes) {
   const ArrayLayout& layout = array.layout();
   bytes.resize(chunk.size);
-  if (chunk.form != StoredChunk::Form::missing) array.load(chunk, nullptr, bytes.data(), 1);
+  if (chunk.form != StoredChunk::Form::missing)
+    bytes.resize(array.load(chunk, nullptr, bytes.data(), 1).size);
   if (chunk.form == StoredChunk::Form::coded) return;
   while (bytes.size() < raw_bytes(layout.spec))
     bytes.insert(bytes.end(), layout.fill.begin(), layout.fill.end());

@@ -32,16 +32,26 @@ void copy_bits(const std::byte* stream, uint32_t first, uint32_t count, std::byt
     std::memcpy(out, stream + first / 8, count / 8);
     return;
   }
-  const WordReader reader{stream, divide_up(first + count, 32)};
-  for (uint32_t done = 0; done < count; done += 64) {
-    const uint64_t bits = low_bits_or_all(reader.peek64(first + done), count - done);
-    std::memcpy(out + done / 8, &bits, 8);
+  const auto pair_at = [from = stream + first / 8, shift = first % 8](size_t byte) {
+    uint64_t low = 0;
+    uint64_t high = 0;
+    std::memcpy(&low, from + byte, 8);
+    std::memcpy(&high, from + byte + 1, 8);
+    return low >> shift | high << (8 - shift);
+  };
+  const size_t whole = size_t{count / 64} * 8;
+  for (size_t byte = 0; byte < whole; byte += 8) {
+    const uint64_t bits = pair_at(byte);
+    std::memcpy(out + byte, &bits, 8);
   }
+  const uint64_t rest = low_bits(pair_at(whole), count % 64);
+  if (count % 64 != 0) std::memcpy(out + whole, &rest, 8);
 }
 
 }  // namespace
 
-PackedRun pack_run(const std::byte* stream, std::span<const UnitLength> lengths, uint32_t partition_log2) {
+PackedRun pack_run(const std::byte* stream, uint32_t first_bit, std::span<const UnitLength> lengths,
+                   uint32_t partition_log2) {
   const uint32_t partitions = partition_count(lengths.size(), partition_log2);
   const auto lengths_of = [&](size_t partition) {
     const auto rest = lengths.subspan(partition << partition_log2);
@@ -60,7 +70,7 @@ PackedRun pack_run(const std::byte* stream, std::span<const UnitLength> lengths,
   }
 
   run.words.resize(words + BitWriter::kSlackBytes / 4);
-  uint32_t position = 0;
+  uint32_t position = first_bit;
   for (size_t partition = 0; partition < partitions; ++partition) {
     const auto units = lengths_of(partition);
     const LengthCode code = LengthCode::from_word(run.entries[kEntryWords * partition + 1]);

@@ -16,8 +16,9 @@ struct PackedRun {
   std::vector<uint32_t> words;
 };
 
-// `stream` holds the units one after another, with the readers' look-ahead after them.
-PackedRun pack_run(const std::byte* stream, std::span<const UnitLength> lengths, uint32_t partition_log2);
+// `stream` holds the units one after another from `first_bit` on, with the readers' look-ahead after them.
+PackedRun pack_run(const std::byte* stream, uint32_t first_bit, std::span<const UnitLength> lengths,
+                   uint32_t partition_log2);
 
 // Copies a run into a chunk's body, its words starting at word `offset`.
 void place_run(const PackedRun& run, uint32_t first_partition, uint32_t offset, std::byte* body);

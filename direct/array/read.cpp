@@ -48,7 +48,9 @@ class Reading {
 
   // Threads take items of their own if there are enough, and otherwise share each.
   void on_cpu(const char* reason) {
-    const bool apart = work_.items >= uint64_t{tuning::kItemsForEachThread} * cpu_.threads &&
+    const uint64_t enough =
+        source_.indexes_streams() ? 2 : uint64_t{tuning::kItemsForEachThread} * cpu_.threads;
+    const bool apart = work_.items >= enough &&
                        lanes_for(source_, staged_bytes() + scratch_bytes_, cpu_.threads) == cpu_.threads;
     const CpuOptions options{.threads = apart ? 1 : cpu_.threads, .isa = cpu_.isa};
     work_.lanes = apart ? cpu_.threads : 1;
@@ -93,9 +95,13 @@ class Reading {
   void run_and_log(const std::string& place, const char* reason) const {
     run_lanes(work_, interrupt_);
     if (!is_logging()) return;
-    const char* origin = source_.memory() != nullptr ? "memory" : "HDF5";
-    print_line("read " + std::to_string(bytes_) + " bytes from " +
-               (source_.file() != nullptr ? "the file" : origin) + " on " + place + ": " + reason);
+    print_line("read " + std::to_string(bytes_) + " bytes from " + origin() + " on " + place + ": " + reason);
+  }
+
+  [[nodiscard]] const char* origin() const {
+    if (source_.indexes_streams()) return "zfp streams";
+    if (source_.file() != nullptr) return "the file";
+    return source_.memory() != nullptr ? "memory" : "HDF5";
   }
 
   const ChunkSource& source_;

@@ -41,6 +41,8 @@ class ChunkSource {
 
   // If not, only the thread that started a read may call the above.
   [[nodiscard]] virtual bool serves_any_thread() const { return true; }
+  // Whether `load` must find the blocks of a stream, which takes about as long as decoding and one thread.
+  [[nodiscard]] virtual bool indexes_streams() const { return false; }
   [[nodiscard]] virtual uint64_t usual_chunk_size() const { return raw_bytes(layout_.spec); }
   // The file in which chunks lie at their addresses, if there is one.
   [[nodiscard]] virtual const File* file() const { return nullptr; }
