@@ -1,0 +1,54 @@
+"""The h5warp command."""
+
+import argparse
+import importlib
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .failure import FOREIGN_ERRORS, Failure, UsageFailure, cause_of
+from .terminal import complain
+
+# Each is a module with add_arguments(parser) and run(arguments), whose docstring is its help.
+COMMANDS = ("pack", "unpack", "info", "verify", "tune", "params", "doctor")
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # Or -1e34 would count as an option.
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageFailure(f"{message}; see {self.prog} --help")
+
+
+def make_parser() -> Parser:
+    parser = Parser(prog="h5warp", description="Compress, inspect and check whole HDF5 and netCDF-4 files.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = importlib.import_module(f".{name}", __name__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    try:
+        arguments = make_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As after `| head`. Python would try to flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 128 + signal.SIGINT
+    except (Failure, *FOREIGN_ERRORS) as error:
+        complain(cause_of(error))
+        return 2 if isinstance(error, UsageFailure) else 1
+    return 0

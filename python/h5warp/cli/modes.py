@@ -1,0 +1,89 @@
+"""What a dataset's stored filter words mean. docs/format.md gives their layout."""
+
+import struct
+from dataclasses import dataclass, field
+from typing import Any
+
+import h5py
+
+from .._native import FILTER_ID, check_settings
+from .._settings import INTEGERS_TOO, Words
+from .hdf5 import pipeline_of
+
+UNSIGNED, SIGNED, FLOAT, BFLOAT16 = 2, 3, 4, 5
+MANTISSA_BITS = {(FLOAT, 2): 10, (FLOAT, 4): 23, (FLOAT, 8): 52, (BFLOAT16, 2): 7}
+
+# Each mode's name, its parameters with their layout, and how to say it.
+MODES = {
+    0: ("lossless", (), "", "lossless"),
+    2: ("tolerance", ("tolerance",), "d", "error at most {tolerance:g}"),
+    3: ("keepbits", ("keepbits",), "I", "{keepbits} mantissa bits kept"),
+    11: ("zfp-rate", ("rate",), "d", "zfp, {rate:g} bits a value"),
+    12: ("zfp-precision", ("precision",), "I", "zfp, {precision} bit planes"),
+    13: ("zfp-accuracy", ("tolerance",), "d", "zfp, error at most {tolerance:g}"),
+    14: (
+        "zfp-expert",
+        ("minbits", "maxbits", "maxprec", "minexp"),
+        "IIIi",
+        "zfp, {minbits} to {maxbits} bits a block, {maxprec} bit planes, down to 2^{minexp}",
+    ),
+    15: ("zfp-reversible", (), "", "zfp, lossless"),
+}
+
+
+@dataclass(frozen=True)
+class Mode:
+    number: int = 0
+    parameters: dict[str, Any] = field(default_factory=dict)
+    keep: float | None = None
+
+    @property
+    def name(self) -> str:
+        return MODES[self.number][0]
+
+    @property
+    def is_lossy(self) -> bool:
+        return bool(self.parameters)
+
+    def __str__(self) -> str:
+        kept = "" if self.keep is None else f", {self.keep:g} exact"
+        return MODES[self.number][3].format(**self.parameters) + kept
+
+
+def mode_asked(words: Words) -> Mode:
+    """From the user's words."""
+    check_settings(words)
+    number = words[0] % INTEGERS_TOO if words else 0
+    rest = struct.pack(f"<{len(words[1:])}I", *words[1:])
+    if number == 1:
+        mantissa, negated_exponent = struct.unpack_from("<Ii", rest)
+        number, rest = 2, struct.pack("<d", float(f"{mantissa}e{-negated_exponent}")) + rest[8:]
+    _, names, layout, _ = MODES[number]
+    has_keep = len(rest) > struct.calcsize(f"<{layout}")
+    values = struct.unpack(f"<{layout}{'d' * has_keep}", rest)
+    return Mode(number, dict(zip(names, values, strict=False)), values[-1] if has_keep else None)
+
+
+def mode_in_effect(words: Words) -> Mode:
+    """From the stored words. A mode that does not suit the type stores it losslessly."""
+    if len(words) != 20:  # HDF5 showed the filter no type.
+        return Mode()
+    asked = mode_asked(words[: min(words[7] % 256, 7)])
+    kind, size, parts = words[8] % 256, words[9], words[19]
+    changes_integers = words[0] >= INTEGERS_TOO
+    if asked.name.startswith("zfp"):
+        if kind not in (FLOAT, SIGNED) or parts != 1 or size < 4:
+            return Mode()
+        return asked if kind == FLOAT or changes_integers else Mode(15)
+    if kind in (UNSIGNED, SIGNED):
+        suits = changes_integers and asked.parameters.get("tolerance", 0) >= 1
+    else:
+        suits = asked.parameters.get("keepbits", 0) < MANTISSA_BITS.get((kind, size // max(parts, 1)), 0)
+    return asked if suits else Mode()
+
+
+def mode_of(dataset: h5py.Dataset) -> Mode | None:
+    """None unless it has h5warp's filter."""
+    return next(
+        (mode_in_effect(each.words) for each in pipeline_of(dataset) if each.number == FILTER_ID), None
+    )

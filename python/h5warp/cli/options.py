@@ -1,0 +1,162 @@
+"""Settings as the command line spells them."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._selection import Shape
+from .._settings import Filter, Settings, Zfp
+from .failure import UsageFailure
+
+Options = dict[str, Any]  # Those that were given, by name.
+
+
+class Share(NamedTuple):
+    """Of a dataset's range."""
+
+    percent: float
+
+    def __str__(self) -> str:
+        return f"{self.percent:g}%"
+
+
+def number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        has_comma = re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text)
+        way_out = (
+            f"write it with a point: {text.replace(',', '.')}"
+            if has_comma
+            else "write one like 0.001 or 1e-3"
+        )
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number; {way_out}") from None
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a finite number")
+    return value
+
+
+def positive(text: str) -> float:
+    if (value := number(text)) <= 0:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' must be above 0; to change no value, leave the option out"
+        )
+    return value
+
+
+def bound(text: str) -> float | Share:
+    if not text.endswith("%"):
+        return positive(text)
+    if (percent := positive(text[:-1])) >= 100:
+        raise argparse.ArgumentTypeError(f"'{text}' would leave nothing of the data; it must be below 100%")
+    return Share(percent)
+
+
+def whole(text: str) -> int:
+    if not re.fullmatch(r"[-+]?\d+", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+    return int(text)
+
+
+def chunk_shape(text: str) -> Shape:
+    if not re.fullmatch(r"[1-9]\d*([x,][1-9]\d*)*", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a chunk shape; write one like 16x128x128")
+    return tuple(map(int, re.split("[x,]", text)))
+
+
+class Option(NamedTuple):
+    help: str
+    parse: Callable[[str], Any] | None = None  # None for a switch.
+    metavar: str = "N"
+
+
+MODE_OPTIONS = {
+    "lossless": Option("change no value (the default)"),
+    "tolerance": Option("the largest error: 0.001, or 0.1% of a dataset's range", bound, "T"),
+    "keepbits": Option("the mantissa bits to keep", whole),
+    "zfp-accuracy": Option("zfp with that largest error, spelled as --tolerance is", bound, "T"),
+    "zfp-rate": Option("zfp with that many bits a value", positive, "R"),
+    "zfp-precision": Option("zfp with that many bit planes", whole),
+    "zfp-reversible": Option("zfp, changing no value"),
+    "zfp-minbits": Option("zfp expert: the fewest bits a block", whole),
+    "zfp-maxbits": Option("zfp expert: the most bits a block", whole),
+    "zfp-maxprec": Option("zfp expert: the most bit planes", whole),
+    "zfp-minexp": Option("zfp expert: the exponent of the lowest bit plane", whole),
+}
+FILTER_OPTIONS = MODE_OPTIONS | {
+    "keep": Option("one more value that stays exact", number, "VALUE"),
+    "integers": Option("let a lossy mode change integers too"),
+}
+PACK_OPTIONS = FILTER_OPTIONS | {
+    "coordinates": Option("let a lossy mode change coordinates, their bounds and times too"),
+    "chunks": Option("the chunks of datasets with that many axes, such as 16x128x128", chunk_shape, "SHAPE"),
+}
+
+
+def add_options(parser: argparse.ArgumentParser, known: dict[str, Option]) -> None:
+    group = parser.add_argument_group("settings")
+    for name, option in known.items():
+        kind: Any = (
+            {"type": option.parse, "metavar": option.metavar} if option.parse else {"action": "store_true"}
+        )
+        group.add_argument(f"--{name}", dest=name, default=None, help=option.help.replace("%", "%%"), **kind)
+
+
+def options_in(arguments: argparse.Namespace) -> Options:
+    return checked(
+        {name: value for name, value in vars(arguments).items() if name in PACK_OPTIONS and value is not None}
+    )
+
+
+def parse_options(text: str) -> Options:
+    """From a list like tolerance=0.1%,chunks=1x180x360,integers."""
+    options = {}
+    for item in re.split(r",\s*(?=[A-Za-z-])", text):
+        spelled, has_value, value = item.strip().partition("=")
+        name = spelled.lstrip("-").replace("_", "-")
+        if name not in PACK_OPTIONS:
+            raise argparse.ArgumentTypeError(f"'{spelled}' is none of {', '.join(PACK_OPTIONS)}")
+        parse = PACK_OPTIONS[name].parse
+        if bool(parse) != bool(has_value):
+            raise argparse.ArgumentTypeError(f"{name} takes {'a value, after =' if parse else 'no value'}")
+        options[name] = parse(value) if parse else True
+    return checked(options)
+
+
+def checked(options: Options) -> Options:
+    modes = [name for name in options if name in MODE_OPTIONS]
+    if len({"expert" if name.startswith(("zfp-min", "zfp-max")) else name for name in modes}) > 1:
+        raise UsageFailure(f"{' and '.join(modes)} are different modes; choose one")
+    try:
+        settings_for(resolved(options, 1))
+    except ValueError as error:
+        # Without the library's advice on spelling it in words.
+        cause = re.sub(r"^mode .*?: |;.*", "", str(error))
+        raise UsageFailure(f"{', '.join(modes)}: {cause}") from None
+    return options
+
+
+def overridden(options: Options, later: Options) -> Options:
+    """A later mode replaces an earlier one."""
+    has_mode = later.keys() & MODE_OPTIONS
+    return {name: value for name, value in options.items() if not (has_mode and name in MODE_OPTIONS)} | later
+
+
+def share_in(options: Options) -> Share | None:
+    return next((value for value in options.values() if isinstance(value, Share)), None)
+
+
+def resolved(options: Options, span: float) -> Options:
+    """For a dataset whose values span that much."""
+    return {
+        name: value.percent / 100 * span if isinstance(value, Share) else value
+        for name, value in options.items()
+    }
+
+
+def settings_for(options: Options) -> Settings:
+    given = {name: value for name, value in options.items() if name in FILTER_OPTIONS and name != "lossless"}
+    codec = Zfp if any(name.startswith("zfp-") for name in given) else Filter
+    return codec(**{name.removeprefix("zfp-"): value for name, value in given.items()})

@@ -1,0 +1,72 @@
+"""Running the h5warp command, and looking at what it wrote with other programs."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from typing import NamedTuple
+
+from h5warp.cli import main
+
+COMMAND = (sys.executable, "-m", "h5warp")
+IMPORTS = {"PYTHONPATH": os.pathsep.join(sys.path)}
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def attempt(*arguments):
+    """In this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main([str(argument) for argument in arguments])
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def command(*arguments):
+    outcome = attempt(*arguments)
+    assert outcome.status == 0, outcome.out + outcome.err
+    return outcome.out
+
+
+def complaint(*arguments):
+    outcome = attempt(*arguments)
+    assert outcome.status != 0
+    assert re.fullmatch(r"h5warp: .+\n", outcome.err)
+    return outcome.err
+
+
+def start(*arguments, before="", **options):
+    """In a process of its own, which first runs the code `before`."""
+    script = f"{before}\nimport runpy; runpy.run_module('h5warp', run_name='__main__')"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([sys.executable, "-c", script, *arguments], env=os.environ | IMPORTS, **options)
+
+
+def pack(source, *options):
+    """Returns the new file, and the table's row for each dataset."""
+    target = source.with_name("packed-" + source.name)
+    lines = command("pack", "--force", source, target, *options).splitlines()
+    return target, {line.split()[0][1:]: line for line in lines[1:-1]}
+
+
+def info(path):
+    return {each["name"][1:]: each for each in json.loads(command("info", "--json", path))["datasets"]}
+
+
+def dump(path):
+    """All that h5dump shows, in the order of creation, without the file's name and addresses."""
+    result = subprocess.run(
+        ["h5dump", "-q", "creation_order", "-m", "%.17g", path], capture_output=True, check=True
+    )
+    return re.sub(rb"(DATASET|GROUP|DATATYPE) \d+ |#\d+", rb"\1 ", result.stdout).splitlines()[1:]
+
+
+def netcdf_text(path, *options):
+    return subprocess.check_output(["ncdump", "-n", "same", *options, path], encoding="latin-1")
