@@ -1,5 +1,7 @@
 """info and verify."""
 
+import struct
+
 import h5py
 import numpy as np
 import pytest
@@ -107,6 +109,15 @@ def test_verify_checks_what_a_direct_read_skips(path, options):
     write(path, field(), (11, *double(16)), **options)
     damage(path, (0, 0, 0), -1)
     assert "is damaged" in faults(path)[0]
+
+
+def test_verify_finds_a_chunk_that_the_index_has_lost(path):
+    write(path, field((3000,)), (0,), chunks=(1000,))
+    path.write_bytes(
+        path.read_bytes().replace(struct.pack("<IQQ", 0, 2000, 0), struct.pack("<IQQ", 0, 3000, 0))
+    )
+    assert not read(path)[2000:].any()
+    assert faults(path) == ["/data: the chunk at [2000:3000] is damaged: the dataset's index has lost it"]
 
 
 def test_verify_says_when_there_are_no_checksums(path):

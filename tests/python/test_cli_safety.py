@@ -1,8 +1,10 @@
 """OUT appears whole or not at all, and bad input gets one line."""
 
 import contextlib
+import fcntl
 import os
 import pty
+import re
 import signal
 import tracemalloc
 
@@ -70,6 +72,12 @@ def test_an_input_that_changes_meanwhile_is_refused(source, out, monkeypatch):
     monkeypatch.setattr(copy, "copy_values", lambda *_: os.utime(source, (0, 0)))
     assert "changed while it was read" in complaint("pack", source, out)
     assert not contents(out.parent)
+
+
+def test_an_input_that_is_being_written_is_refused(source, out):
+    with source.open("r+b") as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)  # As HDF5 does.
+        assert "being written by another program" in complaint("pack", source, out)
 
 
 def test_the_input_is_never_the_output(source, out):
@@ -145,18 +153,29 @@ def test_memory_does_not_grow_with_the_data(path, monkeypatch):
         tracemalloc.stop()
 
 
-def test_a_terminal_shows_progress(source, out, monkeypatch):
+def test_tiny_chunks_take_little_memory(path, out):
+    """As netCDF makes them along an unlimited axis. HDF5 takes 6 kB for each that one call touches."""
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("data", (50_000,), "f4", chunks=(1,))
+        for first in range(0, len(dataset), 1000):
+            dataset[first : first + 1000] = 1
+    status = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    shown, _ = start("pack", path, out, before=status).communicate()
+    assert int(re.search(r"VmHWM:\s+(\d+) kB", shown)[1]) < 200_000
+    assert read(out).sum() == 50_000
+
+
+def test_a_terminal_shows_progress_and_then_the_table(source, out, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
-    process = start("pack", source, out, stderr=theirs)
+    process = start("pack", source, out, stdout=theirs, stderr=theirs)
     os.close(theirs)
     shown = b""
     with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):  # Which is how it ends.
         while more := terminal.read(4096):
             shown += more
-    assert "/data" in process.communicate()[0]
-    assert b"packing" in shown
-    assert b"100%" in shown
+    assert process.wait() == 0
+    assert re.search(rb"packing.*100%.*/data +20x50x70 +280 kB", shown, re.DOTALL)
 
 
 def test_the_command_starts_without_its_heavy_libraries(source, out):

@@ -86,6 +86,7 @@ def test_coordinates_are_known_by_scale_name_or_referrer(path):
         "other/mesh",
     ):
         store(path, field((300,)), name)
+    store(path, field(), "quality", flag_meanings="good bad")
     store(path, field(), "grid/inner/z", coordinates="mesh")
     with h5py.File(path, "a") as file:
         file["scale"].make_scale()
@@ -191,6 +192,11 @@ def test_the_range_of_other_numbers(path, values):
     parts = np.array([values.real, values.imag] if np.iscomplexobj(values) else values, float)
     assert tolerance_in(packed) == pytest.approx(np.ptp(parts) / 100)
     command("verify", packed, path)
+
+
+def test_the_table_says_when_a_mode_does_not_suit_a_type(path):
+    store(path, field(dtype="f2"))
+    assert pack(path, "--zfp-accuracy", "1%")[1]["data"].endswith("lossless; the mode does not suit its type")
 
 
 @pytest.mark.parametrize("value", [3.14, np.nan])

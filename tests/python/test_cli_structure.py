@@ -173,10 +173,13 @@ def test_a_vast_and_nearly_empty_dataset_takes_no_time(path):
 def test_many_blocks_make_up_the_whole(path, monkeypatch, chunks):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 10_000)
     monkeypatch.setattr(blocks, "MOST_BLOCK_BYTES", 30_000)
+    monkeypatch.setattr(blocks, "TRANSFER_CHUNKS", 5)
     with h5py.File(path, "w") as file:
         file.create_dataset("data", data=field(), chunks=chunks)
+        file.create_dataset("bytes", data=field().view("V4"), chunks=chunks)
     packed, _ = pack(path, "--chunks", "3x16x20")
     assert info(packed)["data"]["chunks"] == [3, 16, 20]
+    assert_same_bits(read(packed, "bytes"), field().view("V4"))
     assert_same_bits(read(packed), field())
 
 

@@ -9,11 +9,12 @@ import h5py
 
 from .._chunks import CHUNK_BYTES, default_chunks
 from .._selection import Shape
-from .chunks import Box, box_at, grid, sparse_corners
+from .chunks import Box, box_at, corner_of, extent_of, grid, shifted, sparse_corners
 from .elements import is_variable
 
 MOST_BLOCK_BYTES = 256 << 20
 BLOCK_BYTES = min(MOST_BLOCK_BYTES, len(os.sched_getaffinity(0)) * 8 * CHUNK_BYTES)  # Work for every core.
+TRANSFER_CHUNKS = 1024  # HDF5 takes kilobytes for each, however small it is.
 VARIABLE_BLOCK_ELEMENTS = 256  # Whose size is unknown until they are read.
 
 
@@ -67,13 +68,17 @@ def blocks(*datasets: h5py.Dataset, unit: Shape | None = None) -> Iterator[Box]:
         starts = iter(sorted(set(itertools.chain(*touched))))
     for start in starts:
         box = box_at(start, cell, shape)
-        yield from pieces(box, VARIABLE_BLOCK_ELEMENTS) if is_variable(datatype) else [box]
+        yield from pieces(box, (1,) * len(box), VARIABLE_BLOCK_ELEMENTS) if is_variable(datatype) else [box]
 
 
-def pieces(box: Box, most_elements: int) -> Iterator[Box]:
-    piece = grown((1,) * len(box), tuple(side.stop - side.start for side in box), most_elements)
-    ends = tuple(side.stop for side in box)
-    for start in itertools.product(
-        *(range(side.start, side.stop, step) for side, step in zip(box, piece, strict=True))
-    ):
-        yield box_at(start, piece, ends)
+def pieces(box: Box, unit: Shape, most_units: int) -> Iterator[Box]:
+    extent = extent_of(box)
+    piece = grown(unit, extent, most_units * math.prod(unit))
+    return (shifted(box_at(start, piece, extent), corner_of(box)) for start in grid(extent, piece))
+
+
+def transfers(dataset: h5py.Dataset, box: Box) -> Iterator[tuple[Box, Box]]:
+    """The parts in which HDF5 should move a box: each in the dataset, and within the box."""
+    to_origin = tuple(-start for start in corner_of(box))
+    for piece in pieces(box, dataset.chunks, TRANSFER_CHUNKS) if dataset.chunks else [box]:
+        yield piece, shifted(piece, to_origin)

@@ -34,6 +34,10 @@ def extent_of(box: Box) -> Shape:
     return tuple(side.stop - side.start for side in box)
 
 
+def shifted(box: Box, offset: Shape) -> Box:
+    return tuple(slice(side.start + by, side.stop + by) for side, by in zip(box, offset, strict=True))
+
+
 def stored_size(dataset: h5py.Dataset, corner: Shape) -> int:
     """Zero for a chunk that was never written, which some versions of HDF5 take as an error."""
     size = np.zeros(1, np.uint64)

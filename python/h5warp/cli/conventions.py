@@ -10,7 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5d
+from h5py import h5a, h5d
 from numpy.typing import NDArray
 
 from .failure import concerning
@@ -30,6 +30,7 @@ NAMING_ATTRIBUTES = {
 # An attribute of its own, and what its whole text must match.
 TELLING_ATTRIBUTES = (
     ("units", r"\w+ +since +.*", TIME),
+    ("flag_meanings", r".+", "flags"),
     ("calendar", r".+", TIME),
     ("standard_name", r"time|forecast_reference_time|forecast_period", TIME),
     ("CLASS", r"DIMENSION_SCALE", COORDINATE),
@@ -50,7 +51,7 @@ TELLING_NAMES = (
 def attribute(dataset: h5py.Dataset, name: str) -> list[Any]:
     """Its values, if h5py can read it."""
     with contextlib.suppress(OSError, TypeError):
-        if name in dataset.attrs and not isinstance(value := dataset.attrs[name], h5py.Empty):
+        if h5a.exists(dataset.id, name.encode()) and not isinstance(value := dataset.attrs[name], h5py.Empty):
             return list(np.ravel(value))
     return []
 
@@ -90,7 +91,7 @@ def places_of(name: str, referrer: bytes) -> Iterator[bytes]:
 
 
 def roles_in(tree: Tree) -> dict[Node, str]:
-    """The datasets that say where and when, and so should stay exact."""
+    """The datasets that say where, when or which, and so should stay exact."""
     by_path = {path: node for node in tree.datasets for path in node.paths}
     roles = {}
     for node in tree.datasets:

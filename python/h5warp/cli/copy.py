@@ -18,7 +18,7 @@ from .failure import concerning
 from .output import Draft
 from .storage import Storage, storage_of
 from .terminal import Advance, printable
-from .tree import CHUNK_CACHE_BYTES, Link, Node, Tree
+from .tree import CHUNK_CACHE_BYTES, CHUNK_CACHE_SLOTS, Link, Node, Tree
 
 
 def with_order_of(group: h5g.GroupID, properties: Any) -> Any:
@@ -42,7 +42,7 @@ def file_like(source: Tree, draft: Draft) -> Iterator[h5f.FileID]:
     access.set_libver_bounds(
         h5f.LIBVER_V18, h5f.LIBVER_LATEST
     )  # netCDF's choice. It allows large attributes.
-    access.set_cache(0, 10007, CHUNK_CACHE_BYTES, 1)
+    access.set_cache(0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 1)
     with h5py.File(h5f.create(os.fsencode(draft.hidden_path), fcpl=creation, fapl=access)) as file:
         yield file.id
     draft.seek(0)

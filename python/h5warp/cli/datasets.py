@@ -10,7 +10,6 @@ import h5py
 import numpy as np
 from h5py import h5d, h5f, h5p, h5t, h5z
 
-from .._arrays import write
 from .._selection import Shape
 from . import hdf5
 from .blocks import blocks, choose_chunks
@@ -18,7 +17,7 @@ from .chunks import extent_of, stored_corners
 from .elements import Elements, fill_element, has_references, points_elsewhere
 from .hdf5 import Stage
 from .terminal import Advance
-from .values import Reader, write_elements
+from .values import Reader, write_elements, write_numbers
 
 BUILT_IN_FILTERS = {
     h5z.FILTER_DEFLATE: "gzip",
@@ -119,7 +118,7 @@ def copy_values(
         if keeps_chunks:
             reader.check(box)  # Or damage would be copied unnoticed.
         elif reader.has_native_numbers:
-            write(target, reader.numbers(box), box)
+            write_numbers(target, box, reader.numbers(box))
         else:
             with reader.elements(box) as elements:
                 redirect(reader.datatype, elements)

@@ -144,6 +144,10 @@ def overridden(options: Options, later: Options) -> Options:
     return {name: value for name, value in options.items() if not (has_mode and name in MODE_OPTIONS)} | later
 
 
+def is_lossy(options: Options) -> bool:
+    return bool(options.keys() & MODE_OPTIONS.keys() - {"lossless", "zfp-reversible"})
+
+
 def share_in(options: Options) -> Share | None:
     return next((value for value in options.values() if isinstance(value, Share)), None)
 

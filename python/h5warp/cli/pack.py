@@ -7,7 +7,7 @@ from .chunks import held_bytes
 from .conventions import roles_in
 from .datasets import Plan
 from .failure import Failure, concerning
-from .options import PACK_OPTIONS, Options, add_options, options_in, share_in
+from .options import PACK_OPTIONS, Options, add_options, is_lossy, options_in, share_in
 from .planning import plan_for
 from .rewrite import add_file_arguments, rewrite
 from .rules import Rule, options_for, parse_rule
@@ -45,8 +45,8 @@ def require_effect(tree: Tree, rule: Rule) -> None:
 def plan_all(tree: Tree, defaults: Options, rules: list[Rule], quiet: bool) -> dict[Node, Plan]:
     for rule in [Rule("*", defaults)] * ("chunks" in defaults) + rules:
         require_effect(tree, rule)
-    roles = roles_in(tree)
     options = {node: options_for(node, defaults, rules) for node in tree.datasets}
+    roles = roles_in(tree) if any(map(is_lossy, options.values())) else {}
     to_measure = sum(held_bytes(tree.dataset(node)) for node in tree.datasets if share_in(options[node]))
     plans = {}
     with progress("finding ranges", to_measure, quiet) as advance:

@@ -19,7 +19,7 @@ from .elements import points_elsewhere
 from .hdf5 import Stage
 from .measures import real_parts, span_of
 from .modes import mode_asked, mode_of
-from .options import Options, resolved, settings_for, share_in
+from .options import Options, is_lossy, resolved, settings_for, share_in
 from .terminal import Advance
 from .values import Numbers, Reader, number_kind
 
@@ -88,13 +88,11 @@ def choose(
     dataset: h5py.Dataset, options: Options, role: str | None, chunks: Shape, advance: Advance
 ) -> Choice:
     """Reads the values where the choice depends on them."""
-    asked = settings_for(resolved(options, 1))
-    kind = number_kind(dataset)
-    if not mode_asked(asked.filter_options).is_lossy:
-        return Choice(asked)
+    if not is_lossy(options):
+        return Choice(settings_for(options))
     if role and not options.get("coordinates"):
         return exact(role)
-    if not kind:
+    if not (kind := number_kind(dataset)):
         return exact("not plain numbers")
     if kind in "iu" and not options.get("integers"):
         return exact("integers")

@@ -11,8 +11,9 @@ from .copy import Copy, file_like
 from .datasets import Plan
 from .failure import Failure, concerning
 from .inputs import open_input
+from .modes import mode_asked
 from .output import new_file
-from .storage import storage_of, virtual_sources
+from .storage import Storage, storage_of, virtual_sources
 from .terminal import complain, counted, print_table, printable, progress, ratio_text, shape_text, size_text
 from .tree import Node, Tree
 
@@ -38,10 +39,17 @@ def warnings(source: Tree, copy: Copy) -> Iterator[str]:
         yield f"{owner}: {counted(count, 'reference')} to deleted or unnamed objects became null"
 
 
+def note_on(plan: Plan, storage: Storage) -> str:
+    """Only the filter knows which types a mode suits."""
+    if plan.pipeline and storage.mode and storage.mode != mode_asked(plan.pipeline[0].words):
+        return "the mode does not suit its type"
+    return plan.note
+
+
 def rows(source: Tree, copy: Copy) -> Iterator[list[str]]:
     for node, new in copy.storages.items():
         old = storage_of(source.dataset(node))
-        remarks = [new.description, copy.plans[node].note]
+        remarks = [new.description, note_on(copy.plans[node], new)]
         if old.layout == "external":
             remarks.append("its values were in other files")
         sizes = size_text(old.stored_bytes), size_text(new.stored_bytes), ratio_text(new.ratio)
@@ -70,8 +78,14 @@ def rewrite(
             if version_of(old_path) != version:
                 raise Failure(f"{old_path} changed while it was read; try again when nothing writes to it")
 
-        if not arguments.quiet:
-            print_table(("dataset", "chunks", ">before", ">after", ">ratio", "stored"), rows(source, copy))
-            print(f"{old_path}, {size_text(version[0])} -> {new_path}, {size_text(new_path.stat().st_size)}")
-        for warning in warnings(source, copy):
-            complain(f"warning: {warning}")
+        try:
+            if not arguments.quiet:
+                print_table(
+                    ("dataset", "chunks", ">before", ">after", ">ratio", "stored"), rows(source, copy)
+                )
+                print(
+                    f"{old_path}, {size_text(version[0])} -> {new_path}, {size_text(new_path.stat().st_size)}"
+                )
+        finally:  # Also if nobody reads the table to its end.
+            for warning in warnings(source, copy):
+                complain(f"warning: {warning}")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 Advance = Callable[[int], None]
+MOST_WRAPPED_ROWS = 1000  # rich takes a millisecond for each.
 
 
 def printable(name: bytes) -> str:
@@ -38,20 +39,23 @@ def ratio_text(ratio: float | None) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A column whose title starts with > is aligned to the right."""
-    from rich.console import Console
-    from rich.table import Table
+    """A column whose title starts with > is aligned to the right. In a pipe no row is wrapped, for grep."""
+    titles, body = [title.lstrip(">") for title in columns], list(rows)
+    if sys.stdout.isatty() and len(body) <= MOST_WRAPPED_ROWS:
+        from rich.console import Console
+        from rich.table import Table
 
-    table = Table(box=None, pad_edge=False)
-    for title in columns:
-        table.add_column(title.lstrip(">"), justify="right" if title[0] == ">" else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    # In a pipe a row stays on one line, for grep.
-    console = Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+        table = Table(box=None, pad_edge=False)
+        for title, column in zip(titles, columns, strict=True):
+            table.add_column(title, justify="left" if title == column else "right", overflow="fold")
+        for row in body:
+            table.add_row(*row)
+        return Console(markup=False, emoji=False).print(table)
+    layouts = [
+        f"{'>' if column[0] == '>' else '<'}{max(map(len, cells))}"
+        for column, *cells in zip(columns, titles, *body, strict=True)
+    ]
+    print("\n".join("  ".join(map(format, row, layouts)).rstrip() for row in (titles, *body)))
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from .hdf5 import address_of, pipeline_of
 from .terminal import printable
 
 CHUNK_CACHE_BYTES = 16 << 20
+CHUNK_CACHE_SLOTS = 1009
 
 
 @dataclass(eq=False)
@@ -79,14 +80,16 @@ class Tree:
 
     def dataset(self, node: Node) -> h5py.Dataset:
         """With a cache that holds a chunk, or HDF5 would decode a large one again for each part of it."""
-        first = h5py.Dataset(self.open(node))
-        chunk_bytes = math.prod(first.chunks or ()) * first.id.get_type().get_size()
-        if not all(h5py.h5z.filter_avail(stage.number) for stage in pipeline_of(first)):
+        dataset = h5py.Dataset(h5d.open(self.file.id, node.path), readonly=True)
+        if not dataset.chunks:
+            return dataset
+        if not all(h5py.h5z.filter_avail(stage.number) for stage in pipeline_of(dataset)):
             with contextlib.suppress(ImportError):
                 import hdf5plugin  # noqa: F401 - which registers its filters.
-        del first  # A dataset's first id decides on its cache.
         access = h5p.create(h5p.DATASET_ACCESS)
-        access.set_chunk_cache(10007, max(CHUNK_CACHE_BYTES, chunk_bytes), 1)
+        chunk_bytes = math.prod(dataset.chunks) * dataset.id.get_type().get_size()
+        access.set_chunk_cache(CHUNK_CACHE_SLOTS, max(CHUNK_CACHE_BYTES, chunk_bytes), 1)
+        del dataset  # Its first id decides on its cache.
         return h5py.Dataset(h5d.open(self.file.id, node.path, access), readonly=True)
 
     def no_such_dataset(self, name: str) -> Failure:

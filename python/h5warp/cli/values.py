@@ -10,8 +10,9 @@ import numpy as np
 from h5py import h5s, h5t
 from numpy.typing import NDArray
 
-from .._arrays import Dataset
+from .._arrays import Dataset, write
 from . import hdf5
+from .blocks import transfers
 from .chunks import Box, corner_of, extent_of
 from .elements import Elements, fetched
 
@@ -29,18 +30,27 @@ def number_kind(dataset: h5py.Dataset) -> str | None:
     return kind if kind in "iufc" else None
 
 
-def spaces_for(dataset: h5py.Dataset, box: Box) -> tuple[h5s.SpaceID, h5s.SpaceID]:
-    """In memory and in the file."""
-    in_file = dataset.id.get_space()
-    if not box:
-        return in_file, in_file
-    in_file.select_hyperslab(corner_of(box), extent_of(box))
-    return h5s.create_simple(extent_of(box)), in_file
+def space_for(box: Box) -> h5s.SpaceID:
+    return h5s.create_simple(extent_of(box)) if box else h5s.create(h5s.SCALAR)
+
+
+def move_elements(function: str, dataset: h5py.Dataset, box: Box, elements: Elements) -> None:
+    """`function` is H5Dread or H5Dwrite."""
+    datatype, in_memory, in_file = dataset.id.get_type().copy(), space_for(box), dataset.id.get_space()
+    for piece, within in transfers(dataset, box):
+        if box:
+            in_file.select_hyperslab(corner_of(piece), extent_of(piece))
+            in_memory.select_hyperslab(corner_of(within), extent_of(within))
+        hdf5.call(function, dataset.id, datatype, in_memory, in_file, hdf5.DEFAULT, elements)
 
 
 def write_elements(dataset: h5py.Dataset, box: Box, elements: Elements) -> None:
-    datatype = dataset.id.get_type().copy()
-    hdf5.call("H5Dwrite", dataset.id, datatype, *spaces_for(dataset, box), hdf5.DEFAULT, elements)
+    move_elements("H5Dwrite", dataset, box, elements)
+
+
+def write_numbers(dataset: h5py.Dataset, box: Box, values: Numbers) -> None:
+    for piece, within in transfers(dataset, box):
+        write(dataset, values[within or ...], piece)
 
 
 class MissingFilterError(OSError):
@@ -66,7 +76,8 @@ class Reader:
             self._buffer = np.empty(count, self.dataset.dtype)
         values = self._buffer[:count].reshape(extent_of(box))
         with self._naming_missing_filters():
-            self._array.read(box, out=values)
+            for piece, within in transfers(self.dataset, box):
+                self._array.read(piece, out=values[within or ...])
         return values
 
     @contextlib.contextmanager
@@ -78,13 +89,11 @@ class Reader:
                 yield elements
 
     def elements_through_hdf5(self, box: Box) -> contextlib.AbstractContextManager[Elements]:
-        spaces = spaces_for(self.dataset, box)
-
         def read(into: Elements) -> None:
             with self._naming_missing_filters():
-                hdf5.call("H5Dread", self.dataset.id, self.datatype, *spaces, hdf5.DEFAULT, into)
+                move_elements("H5Dread", self.dataset, box, into)
 
-        return fetched(self.datatype, spaces[0], read)
+        return fetched(self.datatype, space_for(box), read)
 
     def check(self, box: Box) -> None:
         """Raises unless it can be read."""

@@ -10,7 +10,7 @@ import h5py
 from h5py import h5a, h5d
 
 from .blocks import blocks
-from .chunks import Box, box_at, corner_of, extent_of, held_bytes, stored_corners
+from .chunks import Box, box_at, extent_of, held_bytes, stored_corners, stored_size
 from .compare import Comparison
 from .elements import attribute_elements, attribute_names
 from .failure import FOREIGN_ERRORS, Failure, cause_of
@@ -51,14 +51,14 @@ def damaged_chunks(dataset: h5py.Dataset, advance: Advance) -> Iterator[str]:
 
     is_ours, has_trailer = mode_of(dataset) is not None, len(pipeline_of(dataset)) > 1
     found = 0
-    for corner in stored_corners(dataset) if dataset.chunks and (first_damage or is_ours) else ():
+    for corner in stored_corners(dataset) if dataset.chunks else ():
         box = box_at(corner, dataset.chunks, dataset.shape)
         damage = damage_in(reader, box) if first_damage else None
+        if not stored_size(dataset, corner):  # It would read as fill. The older indexes have no checksums.
+            damage = "the dataset's index has lost it"
         # A direct read skips the padding of an edge chunk and Fletcher's sum. Other programs check both.
         if not damage and is_ours and (has_trailer or extent_of(box) != dataset.chunks):
-            damage = damage_in(
-                reader, box_at(corner_of(box), (1,) * len(box), dataset.shape), through_hdf5=True
-            )
+            damage = damage_in(reader, box_at(corner, (1,) * len(box), dataset.shape), through_hdf5=True)
         if damage:
             found += 1
             region = ", ".join(f"{side.start}:{side.stop}" for side in box)
