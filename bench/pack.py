@@ -83,7 +83,7 @@ def against_h5repack(data: Path, path: Path, size: int = GIB) -> None:
     if not shutil.which("h5repack"):
         return print("\nSkipped pack: it needs h5repack.")
     piece, target = workloads.volume(data, 64 * MIB), path.with_name("packed.h5")
-    absolute = f"--tolerance {piece.tolerance!r}"
+    absolute = f"--tolerance {piece.tolerance:.4g}"
     table(
         "Packing an uncompressed file of Volume, 2 cores",
         *("command", "GiB", "seconds", "ratio", "times h5repack; target 4", "peak MiB; target 1024"),
@@ -98,7 +98,7 @@ def against_h5repack(data: Path, path: Path, size: int = GIB) -> None:
         write_source(path, piece, size)
         theirs = time_h5repack(path, target, piece)
         report("h5repack, H5Z-ZFP", theirs, "")
-        for options in (absolute, "--tolerance 0.1%", f"--zfp-accuracy {piece.tolerance!r}", "--lossless"):
+        for options in (absolute, "--tolerance 0.1%", f"--zfp-accuracy {piece.tolerance:.4g}", "--lossless"):
             ours = time_pack(path, target, options, 5)
             times = theirs.seconds / ours.seconds
             report(f"pack {options}", ours, verdict(f"{times:.1f}", times >= SPEED_TARGET))

@@ -14,6 +14,7 @@ from .failure import Failure
 from .terminal import complain
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+WRITE_BEHIND_BYTES = 16 << 20
 
 
 class Draft(io.FileIO):
@@ -25,6 +26,7 @@ class Draft(io.FileIO):
 
     def __init__(self, path: Path, mode: int) -> None:
         self.path = path
+        self._handed_over = 0
         self.hidden_path = path.with_name(f".h5warp-{os.urandom(6).hex()}.part")
         self.unnamed_path: Path | None = None
         try:
@@ -39,7 +41,15 @@ class Draft(io.FileIO):
         with self._abandoning_on_error():
             while left:
                 left = left[super().write(left) :]
+        if self.tell() - self._handed_over >= WRITE_BEHIND_BYTES:
+            self._start_writing_out()
         return len(whole)
+
+    def _start_writing_out(self) -> None:
+        """So that the disk works while the cores do, and little is left for the last fsync."""
+        start, self._handed_over = self._handed_over, self.tell()
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(self.fileno(), start, self._handed_over - start, os.POSIX_FADV_DONTNEED)
 
     def truncate(self, size: int | None = None) -> int:
         with self._abandoning_on_error():
