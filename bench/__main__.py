@@ -9,12 +9,12 @@ from pathlib import Path
 
 import h5py
 
-from bench import codec, direct_reads, direct_writes, sizes, through_h5py
+from bench import codec, direct_reads, direct_writes, pack, sizes, through_h5py
 from bench.native import Native
 from bench.workloads import CODECS
 
 GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds", "gpu-reads", "gpu-writes")
-SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "cpu-writes", "scaling")
+SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "cpu-writes", "scaling", "pack")
 
 
 def processor_name() -> str:
@@ -60,6 +60,7 @@ def main() -> None:
             "gpu-writes": direct_writes.on_gpu,
             "cpu-writes": direct_writes.on_cpu,
             "scaling": direct_reads.scaling,
+            "pack": pack.against_h5repack,
         }
         for section in arguments.only:
             if section in GPU_SECTIONS and not gpu:

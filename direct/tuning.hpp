@@ -49,6 +49,10 @@ constexpr std::uint64_t kLeastSkippedCells = 16 << 10;
 constexpr double kBoxBytes = 2 << 20;
 constexpr double kLargestBoxBytes = 256 << 20;
 
+// In one call, HDF5 takes kilobytes for each chunk, and quadratic time for a list of indices.
+constexpr double kMostBoxChunks = 1024;
+constexpr std::uint64_t kMostListedInBox = 512;
+
 // A slice of a write from the host has this many bytes of values for each thread, and at most so many in all.
 constexpr std::uint64_t kCpuWriteBytes = 8 << 20;
 constexpr std::uint64_t kMostCpuWriteBytes = 128 << 20;

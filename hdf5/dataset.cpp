@@ -1,6 +1,8 @@
 #include "hdf5/dataset.hpp"
 
 #include "direct/tuning.hpp"
+#include "hdf5/element_type.hpp"
+#include "hdf5/id.hpp"
 #include "hdf5/stored_dataset.hpp"
 
 namespace h5warp::hdf5 {
@@ -19,6 +21,14 @@ std::unique_ptr<ChunkSource> open_dataset(const Library& library, hid_t dataset,
       worth_listing && is_unchanging(library, dataset) ? open_by_address(stored) : nullptr;
   if (!source) source = open_by_chunk(stored);
   return stored.has_streams() ? index_streams(stored, std::move(source)) : std::move(source);
+}
+
+std::vector<uint32_t> settings_to_keep_streams(const Library& library, hid_t dataset) {
+  const Id type(library, library.H5Dget_type(dataset), "reading the dataset's type");
+  const StoredDataset stored = inspect_dataset(library, dataset, type, Access::read);
+  // Our zfp codec takes no unsigned integers.
+  return stored.layout.spec.type() == element_type_of(library, type) ? stored.stream_settings
+                                                                     : std::vector<uint32_t>{};
 }
 
 }  // namespace h5warp::hdf5

@@ -17,6 +17,10 @@ namespace h5warp::hdf5 {
 std::unique_ptr<ChunkSource> open_dataset(const Library& library, hid_t dataset, hid_t memory_type,
                                           const Selection* only = nullptr);
 
+// If a dataset's chunks are H5Z-ZFP's, the user's words for one that can store its source's chunks as they
+// are. Otherwise none.
+std::vector<uint32_t> settings_to_keep_streams(const Library& library, hid_t dataset);
+
 // Whether a source stays valid. Otherwise the dataset may change, and needs a new one for each read.
 bool is_unchanging(const Library& library, hid_t dataset);
 

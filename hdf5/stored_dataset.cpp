@@ -112,12 +112,14 @@ bool inspect_chunks(StoredDataset& dataset, hid_t properties, Access access) {
 Coordinates box_dims(const Coordinates& dims, Coordinates box, uint32_t element_size) {
   double bytes = element_size;
   for (const uint64_t length : box) bytes *= static_cast<double>(length);
+  double most_bytes = std::min(tuning::kBoxBytes, tuning::kMostBoxChunks * bytes);
   if (box.empty() || bytes > tuning::kLargestBoxBytes) {
     box.assign(dims.size(), 1);
     bytes = element_size;
+    most_bytes = tuning::kBoxBytes;
   }
   for (size_t axis = dims.size(); axis-- > 0;) {
-    const auto room = static_cast<uint64_t>(tuning::kBoxBytes / bytes);
+    const auto room = static_cast<uint64_t>(most_bytes / bytes);
     const uint64_t factor = greater(std::min(room, divide_up(dims[axis], box[axis])), 1);
     box[axis] *= factor;
     bytes *= static_cast<double>(factor);

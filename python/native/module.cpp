@@ -104,6 +104,7 @@ void bind_library(nb::module_& module) {
       .def_static("used_by", &Library::used_by, nb::rv_policy::reference)
       .def("register_filter", &register_filter)
       .def("is_unchanging", &hdf5::is_unchanging)
+      .def("settings_to_keep_streams", &hdf5::settings_to_keep_streams)
       .def("is_bfloat16",
            [](const Library& library, hid_t type) {
              const ElementType element = hdf5::element_type_of(library, type);

@@ -39,15 +39,19 @@ class GpuEncoder : public testing::Test {
   }
 };
 
-TEST_F(GpuEncoder, LatticeOfEveryTypeAndMode) {
-  for_each_lattice_sample(300, 24, [](const Sample& sample, Random& random) {
+// By seed, so that a slow checker can take just one.
+class GpuEncoderSamples : public GpuEncoder, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(, GpuEncoderSamples, testing::Range(310, 316));
+
+TEST_P(GpuEncoderSamples, LatticeOfEveryTypeAndMode) {
+  for_each_lattice_sample(GetParam(), 4, [](const Sample& sample, Random& random) {
     check(sample.spec, {&sample.values, 1}, {.least_blocks = between(random, 1, 4)});
   });
 }
 
 // Where the fast way must take a tile, and where it must only just leave one.
-TEST_F(GpuEncoder, LatticeOfUsualTiles) {
-  Random random(301);
+TEST_P(GpuEncoderSamples, LatticeOfUsualTiles) {
+  Random random(GetParam());
   const std::array<Shape, 7> shapes{{{64, 32, 16, 1, 1},
                                      {288, 70, 1, 1, 1},
                                      {12288, 1, 1, 1, 1},
@@ -55,7 +59,7 @@ TEST_F(GpuEncoder, LatticeOfUsualTiles) {
                                      {100, 37, 3, 1, 1},
                                      {8, 8, 200, 1, 1},
                                      {16, 4, 2, 3, 2}}};
-  for (int round = 0; round < 280 && !HasFailure(); ++round) {
+  for (int round = 0; round < 60 && !HasFailure(); ++round) {
     const double bound =
         std::ldexp(1 + between(random, 0, 3) / 4.1, static_cast<int>(between(random, 0, 20)) - 14);
     const auto fill = round % 5 == 0 ? round_to_type(100.5, kFloat32) : std::nullopt;
@@ -80,8 +84,8 @@ TEST_F(GpuEncoder, LatticeOfUsualTiles) {
   }
 }
 
-TEST_F(GpuEncoder, ZfpOfEveryTypeModeAndRank) {
-  for_each_zfp_spec(302, 2, 5, [](ChunkSpec spec, Random& random) {
+TEST_P(GpuEncoderSamples, ZfpOfEveryTypeModeAndRank) {
+  for_each_zfp_spec(GetParam(), 1, 5, [](ChunkSpec spec, Random& random) {
     std::array<Bytes, 3> chunks;
     for (size_t i = 0; i < chunks.size(); ++i) chunks[i] = make_values(random, spec, kTextures[i]);
     if (is_lossy(spec.mode) && random() % 2 == 0) {  // A fill among the values, which others may decode to.

@@ -13,8 +13,9 @@ from h5py import h5d, h5f, h5p, h5t, h5z
 from .._selection import Shape
 from . import hdf5
 from .blocks import blocks, choose_chunks
-from .chunks import extent_of, stored_corners
+from .chunks import extent_of, held_bytes, stored_corners
 from .elements import Elements, fill_element, has_references, points_elsewhere
+from .h5z_zfp import copy_blocks
 from .hdf5 import Stage
 from .terminal import Advance
 from .values import Reader, write_elements, write_numbers
@@ -38,6 +39,7 @@ class Plan:
     pipeline: tuple[Stage, ...] | None = None
     chunks: Shape | None = None
     fill: float | None = None  # In place of the old one's.
+    keeps_blocks: bool = False  # Those of H5Z-ZFP.
 
 
 def without_plugins(source: h5py.Dataset, note: str = "") -> Plan:
@@ -112,6 +114,9 @@ def copy_values(
     redirect: Callable[[h5t.TypeID, Elements], None],
     advance: Advance,
 ) -> None:
+    if plan.keeps_blocks:
+        copy_blocks(source, target)
+        return advance(held_bytes(source))
     reader = Reader(source)
     keeps_chunks = plan.pipeline is None and source.chunks and not points_elsewhere(reader.datatype)
     for box in blocks(source, unit=target.chunks):

@@ -91,6 +91,7 @@ FILTER_OPTIONS = MODE_OPTIONS | {
 }
 PACK_OPTIONS = FILTER_OPTIONS | {
     "coordinates": Option("let a lossy mode change coordinates, their bounds and times too"),
+    "keep-zfp": Option("keep the blocks of H5Z-ZFP's datasets, and so their values, whatever the mode"),
     "chunks": Option("the chunks of datasets with that many axes, such as 16x128x128", chunk_shape, "SHAPE"),
 }
 

@@ -16,6 +16,7 @@ from .chunks import sparse_corners
 from .conventions import Validity, own_fill, scale_of, storable, validity_of
 from .datasets import Plan, without_plugins
 from .elements import points_elsewhere
+from .h5z_zfp import has_h5z_zfp, settings_to_keep
 from .hdf5 import Stage
 from .measures import real_parts, span_of
 from .modes import mode_asked, mode_of
@@ -123,6 +124,10 @@ def choose(
 def plan_for(dataset: h5py.Dataset, options: Options, role: str | None, advance: Advance) -> Plan:
     if dataset.is_virtual:
         return Plan()
+    if options.get("keep-zfp") and has_h5z_zfp(dataset):
+        if words := settings_to_keep(dataset):
+            return Plan("H5Z-ZFP's blocks", (Stage(FILTER_ID, words),), dataset.chunks, keeps_blocks=True)
+        return replace(plan_for(dataset, {}, role, advance), note="exact: its zfp blocks cannot be kept")
     if reason := reason_to_leave(dataset):
         return without_plugins(dataset, reason)
     chunks = chunks_for(dataset, options)
@@ -134,4 +139,6 @@ def plan_for(dataset: h5py.Dataset, options: Options, role: str | None, advance:
         if (old == new or not new.is_lossy) and (chunks == dataset.chunks or "chunks" not in options):
             return Plan("already packed")
         note = "; ".join(filter(None, (note, f"on top of its earlier loss ({old})")))
+    elif new.is_lossy and has_h5z_zfp(dataset):
+        note = "; ".join(filter(None, (note, "on top of any loss in H5Z-ZFP")))
     return Plan(note, (Stage(FILTER_ID, choice.settings.filter_options),), chunks, choice.fill)

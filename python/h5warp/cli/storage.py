@@ -10,11 +10,12 @@ from .._native import FILTER_ID
 from .._selection import Shape
 from .chunks import held_bytes, stored_corners, stored_size
 from .datasets import BUILT_IN_FILTERS
+from .h5z_zfp import H5Z_ZFP
 from .hdf5 import Stage, pipeline_of
 from .modes import Mode, mode_of
 from .terminal import counted
 
-FILTER_NAMES = BUILT_IN_FILTERS | {FILTER_ID: "h5warp", h5z.FILTER_SZIP: "szip", 32013: "H5Z-ZFP"}
+FILTER_NAMES = BUILT_IN_FILTERS | {FILTER_ID: "h5warp", h5z.FILTER_SZIP: "szip", H5Z_ZFP: "H5Z-ZFP"}
 LAYOUTS = {
     h5d.COMPACT: "compact",
     h5d.CONTIGUOUS: "contiguous",

@@ -15,6 +15,7 @@ from . import hdf5
 from .blocks import transfers
 from .chunks import Box, corner_of, extent_of
 from .elements import Elements, fetched
+from .h5z_zfp import settings_to_keep
 
 Numbers = NDArray[Any]
 
@@ -105,7 +106,7 @@ class Reader:
         try:
             yield
         except OSError as error:
-            for stage in hdf5.pipeline_of(self.dataset):
+            for stage in () if settings_to_keep(self.dataset) else hdf5.pipeline_of(self.dataset):
                 if not h5py.h5z.filter_avail(stage.number):
                     raise MissingFilterError(
                         f"it needs filter {stage.number} ({stage.name or 'unnamed'}), which is missing; "
