@@ -111,9 +111,10 @@ def elements_of(dataset: h5py.Dataset) -> tuple[Elements, h5py.h5t.TypeID]:
 
 
 class Dataset(CompressedArray):
-    """An h5py dataset that is read and written directly. For a file that is open read-only, it keeps the list of chunks.
+    """An h5py dataset that is read and written directly.
 
-    Selections go to `device`: "cpu", "cuda" or "cuda:N".
+    Selections go to `device`: "cpu", "cuda" or "cuda:N". For a file that is open read-only, it keeps the list
+    of chunks.
     """
 
     def __init__(self, dataset: h5py.Dataset, *, device: object = "cpu") -> None:

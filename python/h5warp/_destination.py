@@ -14,8 +14,8 @@ from ._memory import (
     Target,
     dlpack_device,
     is_in_other_order,
-    writable_memory_of,
     require_packed_elements,
+    writable_memory_of,
 )
 from ._selection import Shape
 

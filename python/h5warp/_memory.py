@@ -11,7 +11,7 @@ from . import _cuda, _native
 from ._device_array import DeviceArray
 from ._selection import Shape
 
-# The native half's view of one: address, strides, device, stream, and whether its bytes are in the other order.
+# The native half's view of one: address, strides, device, stream, and whether its bytes need swapping.
 Target = tuple[int, Sequence[int], int | None, int, bool]
 
 
