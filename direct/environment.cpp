@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "codec/error.hpp"
+#include "direct/per_process.hpp"
 #include "direct/usable_cpus.hpp"
 
 namespace h5warp {
@@ -32,11 +33,23 @@ void warn_once(std::atomic<bool>& warned, const char* name, const char* expected
                expected);
 }
 
+// OpenMP's variable may list more numbers, for nested loops.
+unsigned read_share_of_threads() {
+  const std::string_view openmp = variable("OMP_NUM_THREADS");
+  if (const int threads = natural_number(openmp.substr(0, openmp.find(','))).value_or(0)) return threads;
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) {  // Open MPI's, and MPICH's.
+    if (const int ranks = natural_number(variable(name)).value_or(0))
+      return std::max(machine_cpus() / ranks, 1U);
+  }
+  return 0;
+}
+
 unsigned thread_limit() {
   static constinit std::atomic<bool> warned{false};
   const std::string_view text = variable("H5WARP_THREADS");
-  const unsigned cap = natural_number(text).value_or(0);
+  unsigned cap = natural_number(text).value_or(0);
   if (cap == 0 && !text.empty()) warn_once(warned, "H5WARP_THREADS", "a whole number, at least 1");
+  if (cap == 0) cap = share_of_threads();
   return cap == 0 ? usable_cpus() : std::min(cap, usable_cpus());
 }
 
@@ -52,6 +65,13 @@ Isa instruction_set() {
 }
 
 }  // namespace
+
+unsigned share_of_threads() {
+  struct Share {
+    unsigned threads = read_share_of_threads();
+  };
+  return per_process<Share>().threads;
+}
 
 DeviceChoice device_from_environment() {
   constexpr std::string_view kNumbered = "cuda:";

@@ -7,6 +7,7 @@
 #include <climits>
 #include <fstream>
 #include <string>
+#include <thread>
 
 #include "codec/portable.hpp"
 #include "direct/per_process.hpp"
@@ -38,8 +39,9 @@ unsigned read_cgroup_limit() {
   return limit;
 }
 
-struct CgroupLimit {
-  unsigned cpus = read_cgroup_limit();
+struct Machine {
+  unsigned quota = read_cgroup_limit();
+  unsigned online = std::thread::hardware_concurrency();
 };
 
 }  // namespace
@@ -47,7 +49,12 @@ struct CgroupLimit {
 unsigned usable_cpus() {
   std::array<cpu_set_t, 8> mask{};  // One set holds only 1,024.
   if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
-  return std::clamp<unsigned>(CPU_COUNT_S(sizeof mask, mask.data()), 1, per_process<CgroupLimit>().cpus);
+  return std::clamp<unsigned>(CPU_COUNT_S(sizeof mask, mask.data()), 1, per_process<Machine>().quota);
+}
+
+unsigned machine_cpus() {
+  const Machine& machine = per_process<Machine>();
+  return std::clamp(machine.online, 1U, machine.quota);
 }
 
 }  // namespace h5warp
