@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "hdf5/id.hpp"
-
 namespace h5warp::hdf5 {
 namespace {
 
@@ -27,10 +25,8 @@ uint32_t fletcher32(std::span<const std::byte> chunk) {
 
 bool ChunkWriter::suits(const StoredDataset& dataset) {
   const Library& library = dataset.library;
-  if (!dataset.is_ours || dataset.has_raw_edges || library.write_chunk == nullptr) return false;
-  const Id file(library, library.H5Iget_file_id(dataset.id), "finding the dataset's file");
-  const Id access(library, library.H5Fget_access_plist(file), "asking how the file is open");
-  return library.H5Pget_driver(access) != library.mpi_driver();  // Whose ranks must allocate together.
+  return dataset.is_ours && !dataset.has_raw_edges && library.write_chunk != nullptr &&
+         !library.uses_mpi(dataset.id);  // Whose ranks must allocate together.
 }
 
 void ChunkWriter::operator()(uint64_t number, std::span<const std::byte> chunk) {

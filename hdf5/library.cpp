@@ -12,6 +12,7 @@
 
 #include "codec/error.hpp"
 #include "direct/per_process.hpp"
+#include "hdf5/id.hpp"
 
 namespace h5warp::hdf5 {
 namespace {
@@ -81,12 +82,31 @@ Library::Library(void* handle)
   take(read_chunk, "H5Dread_chunk1");
   take(read_chunk, "H5Dread_chunk");
   take(write_chunk, "H5Dwrite_chunk");
+  take(get_mpi_atomicity_, "H5Fget_mpi_atomicity");
 }
 
-hid_t Library::driver(const char* variable, const char* function) const {
-  if (const auto* id = find<hid_t>(handle_, variable)) return *id;  // Since HDF5 2.
-  auto* initialise = find<hid_t()>(handle_, function);
+hid_t Library::default_driver() const {
+  if (const auto* id = find<hid_t>(handle_, "H5FD_SEC2_id_g")) return *id;  // Since HDF5 2.
+  auto* initialise = find<hid_t()>(handle_, "H5FD_sec2_init");
   return initialise != nullptr ? initialise() : -1;
+}
+
+// Not by the file's access list: copying that duplicates the communicator, which needs all ranks.
+bool Library::uses_mpi(hid_t dataset) const {
+  if (get_mpi_atomicity_ == nullptr) return false;
+  const Id file(*this, H5Iget_file_id(dataset), "finding the dataset's file");
+  const QuietErrors quiet(*this);
+  unsigned atomicity = 0;  // At least as wide as any version's hbool_t.
+  return get_mpi_atomicity_(file, &atomicity) >= 0;
+}
+
+hid_t Library::collective_transfer() const {
+  constexpr int kCollective = 1;  // H5FD_MPIO_COLLECTIVE. Only a parallel HDF5's headers have the function.
+  auto* set_mode = find<herr_t(hid_t, int)>(handle_, "H5Pset_dxpl_mpio");
+  const auto* list_class = find<hid_t>(handle_, "H5P_CLS_DATASET_XFER_ID_g");
+  if (set_mode == nullptr || list_class == nullptr) return -1;
+  const Id list(*this, H5Pcreate(*list_class), "preparing a collective write");
+  return set_mode(list, kCollective) < 0 || H5Iinc_ref(list) < 0 ? -1 : hid_t{list};
 }
 
 std::string Library::last_error() const {

@@ -28,6 +28,7 @@ namespace h5warp::hdf5 {
   X(H5Idec_ref)                  \
   X(H5Iget_file_id)              \
   X(H5Iinc_ref)                  \
+  X(H5Pcreate)                   \
   X(H5Pfill_value_defined)       \
   X(H5Pget_chunk)                \
   X(H5Pget_chunk_opts)           \
@@ -44,6 +45,8 @@ namespace h5warp::hdf5 {
   X(H5Sget_simple_extent_dims)   \
   X(H5Sget_simple_extent_type)   \
   X(H5Sselect_hyperslab)         \
+  X(H5Sselect_none)              \
+  X(H5Tconvert)                  \
   X(H5Tcopy)                     \
   X(H5Tdetect_class)             \
   X(H5Tequal)                    \
@@ -95,9 +98,13 @@ class Library {
   herr_t (*write_chunk)(hid_t dataset, hid_t transfer, std::uint32_t mask, const hsize_t* corner,
                         std::size_t size, const void* from) = nullptr;
 
-  // The ids of two drivers, or -1.
-  [[nodiscard]] hid_t default_driver() const { return driver("H5FD_SEC2_id_g", "H5FD_sec2_init"); }
-  [[nodiscard]] hid_t mpi_driver() const { return driver("H5FD_MPIO_id_g", "H5FD_mpio_init"); }
+  // The default driver's id, or -1.
+  [[nodiscard]] hid_t default_driver() const;
+
+  // Whether the dataset's file is open through the MPI driver. One rank may ask alone.
+  [[nodiscard]] bool uses_mpi(hid_t dataset) const;
+  // A new property list for a collective transfer, or -1.
+  [[nodiscard]] hid_t collective_transfer() const;
 
   // The innermost cause of the last call's failure.
   [[nodiscard]] std::string last_error() const;
@@ -124,12 +131,11 @@ class Library {
   void push_error(const char* callback, const char* message) const;
 
  private:
-  [[nodiscard]] hid_t driver(const char* variable, const char* function) const;
-
   void* handle_;
   const char* missing_ = nullptr;
   decltype(&::H5allocate_memory) allocate_;
   decltype(&::H5free_memory) release_;
+  herr_t (*get_mpi_atomicity_)(hid_t file, void* flag) = nullptr;
 };
 
 }  // namespace h5warp::hdf5

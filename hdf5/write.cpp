@@ -40,22 +40,35 @@ void select_part(const Library& library, hid_t space, const Selection& selection
 }
 
 // The values are cut into boxes as if they were an array of their own, so HDF5 sees only selected elements.
-void write_through_library(const StoredDataset& dataset, const Selection& selection,
-                           const StridedArray& values, const Interrupt& interrupt) {
-  const Library& library = dataset.library;
-  const ElementType type = element_type_of(library, dataset.memory_type);
+// With no `unit` for them to be made of, they follow each other in C order.
+ArrayLayout boxes_for(const StoredDataset& dataset, const Selection& selection, const Coordinates& unit) {
+  const ElementType type = element_type_of(dataset.library, dataset.memory_type);
   ArrayLayout boxes{};
   for (const AxisSelection& axis : selection) boxes.dims.push_back(axis.count);
-  boxes.chunk_dims = box_dims(boxes.dims, dataset.layout.chunk_dims, type.size);
+  boxes.chunk_dims = box_dims(boxes.dims, unit, type.size);
   for (size_t axis = 0; axis < boxes.rank(); ++axis)
     boxes.chunk_dims[axis] = std::min(boxes.chunk_dims[axis], boxes.dims[axis]);
   boxes.spec = make_spec({}, type, fold_shape(boxes.chunk_dims));
+  return boxes;
+}
 
+void for_each_box(const ArrayLayout& boxes, const StridedArray& values, const Store& store,
+                  const Interrupt& interrupt) {
+  write_array(*make_resident(boxes, {}, nullptr, {}), select_all(boxes.dims), values, StoredChunk::Form::raw,
+              store, interrupt);
+}
+
+Id space_of(const Library& library, const Coordinates& dims) {
+  return {library, library.H5Screate_simple(static_cast<int>(dims.size()), to_sizes(dims).data(), nullptr),
+          "selecting"};
+}
+
+void write_through_library(const StoredDataset& dataset, const Selection& selection,
+                           const StridedArray& values, const Interrupt& interrupt) {
+  const Library& library = dataset.library;
+  const ArrayLayout boxes = boxes_for(dataset, selection, dataset.layout.chunk_dims);
   const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
-  const Id in_memory(
-      library,
-      library.H5Screate_simple(static_cast<int>(boxes.rank()), to_sizes(boxes.chunk_dims).data(), nullptr),
-      "selecting");
+  const Id in_memory = space_of(library, boxes.chunk_dims);
   const auto store = [&](uint64_t number, std::span<const std::byte> box) {
     if (boxes.rank() != 0) {
       const Sizes count = to_sizes(boxes.extent_of(number));
@@ -65,8 +78,74 @@ void write_through_library(const StoredDataset& dataset, const Selection& select
     if (library.H5Dwrite(dataset.id, dataset.memory_type, in_memory, in_file, H5P_DEFAULT, box.data()) < 0)
       dataset.fail("writing");
   };
-  write_array(*make_resident(boxes, {}, nullptr, {}), select_all(boxes.dims), values, StoredChunk::Form::raw,
-              store, interrupt);
+  for_each_box(boxes, values, store, interrupt);
+}
+
+bool needs_all_ranks(const StoredDataset& dataset) {
+  const Library& library = dataset.library;
+  if (!library.uses_mpi(dataset.id)) return false;
+  const Id properties(library, library.H5Dget_create_plist(dataset.id), "opening the dataset");
+  return library.H5Pget_nfilters(properties) > 0;
+}
+
+// Gives the values in C order on the host, as `stored_type`: where they are, or else in `copy`. HDF5 1.10
+// converts nothing in a collective write.
+const std::byte* as_stored(const StoredDataset& dataset, hid_t stored_type, const ArrayLayout& boxes,
+                           const StridedArray& values, std::vector<std::byte>& copy,
+                           const Interrupt& interrupt) {
+  const Library& library = dataset.library;
+  const uint32_t size = boxes.spec.element_size;
+  const bool converts = library.H5Tequal(dataset.memory_type, stored_type) <= 0;
+  if (!converts && !values.device && !values.swaps_bytes &&
+      values.strides == packed_strides(boxes.dims, size))
+    return values.data;
+  const uint64_t count = product_of(boxes.dims);
+  copy.resize(count * std::max<size_t>(size, library.H5Tget_size(stored_type)));
+  std::byte* end = copy.data();
+  const auto append = [&](uint64_t number, std::span<const std::byte> box) {
+    end = std::copy_n(box.data(), product_of(boxes.extent_of(number)) * size, end);
+  };
+  for_each_box(boxes, values, append, interrupt);
+  if (!converts) return copy.data();
+  // Members that the values lack would be overwritten with zeros.
+  if (library.H5Tdetect_class(stored_type, H5T_COMPOUND) > 0)
+    throw Error("under MPI, compound values must have the dataset's own type");
+  if (library.H5Tconvert(dataset.memory_type, stored_type, count, copy.data(), nullptr, H5P_DEFAULT) < 0)
+    dataset.fail("converting the values");
+  return copy.data();
+}
+
+// Every rank must call H5Dwrite exactly once, or the others wait for ever. So one that has no values takes
+// part, and one that fails does so before it says why.
+void write_collectively(const StoredDataset& dataset, const Selection& selection, const StridedArray& values,
+                        const Interrupt& interrupt) {
+  const Library& library = dataset.library;
+  const Id transfer(library, library.collective_transfer(), "preparing a collective write");
+  const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
+  const Id type(library, library.H5Dget_type(dataset.id), "reading the dataset's type");
+  const auto write = [&](hid_t in_memory, const void* data) {
+    if (library.H5Dwrite(dataset.id, type, in_memory, in_file, transfer, data) < 0)
+      dataset.fail("writing collectively");
+  };
+  const auto write_nothing = [&] {
+    check(library.H5Sselect_none(in_file), "selecting");
+    write(in_file, "");  // Some versions refuse a null buffer.
+  };
+  Coordinates shape;
+  std::vector<std::byte> copy;
+  const std::byte* data = nullptr;
+  try {
+    if (check_values(dataset.layout, selection, values)) {
+      const ArrayLayout boxes = boxes_for(dataset, selection, {});
+      shape = boxes.dims;
+      data = as_stored(dataset, type, boxes, values, copy, interrupt);
+      select_part(library, in_file, selection, Coordinates(shape.size()), to_sizes(shape));
+    }
+  } catch (...) {
+    write_nothing();
+    throw;
+  }
+  data != nullptr ? write(space_of(library, shape), data) : write_nothing();
 }
 
 void require_match(const StoredDataset& dataset, const Coordinates& corner, const ArrayLayout& array) {
@@ -112,6 +191,7 @@ void load_coded(const ChunkSource& array, const StoredChunk& chunk, std::vector<
 void write_dataset(const Library& library, hid_t dataset, hid_t memory_type, const Selection& selection,
                    StridedArray values, const Interrupt& interrupt) {
   const StoredDataset stored = open_for_writing(library, dataset, memory_type);
+  if (needs_all_ranks(stored)) return write_collectively(stored, selection, values, interrupt);
   if (!check_values(stored.layout, selection, values)) return;
   if (!ChunkWriter::suits(stored)) return write_through_library(stored, selection, values, interrupt);
   values.swaps_bytes ^=

@@ -6,7 +6,8 @@
 
 namespace h5warp::hdf5 {
 
-// The values are of `memory_type`, or in the other byte order if they say so.
+// The values are of `memory_type`, or in the other byte order if they say so. Under MPI, writing to a
+// dataset that has filters is collective.
 void write_dataset(const Library& library, hid_t dataset, hid_t memory_type, const Selection& selection,
                    StridedArray values, const Interrupt& interrupt = {});
 
