@@ -3,6 +3,7 @@
 import contextlib
 import math
 import operator
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from . import _cuda, _native
 from ._destination import choose_device, fill
 from ._library import library, lock
 from ._memory import Elements, Target
+from ._origin import Origin
 from ._selection import Axis, Selection, Shape, select
 from ._values import as_array, target_for
 
@@ -114,22 +116,57 @@ class Dataset(CompressedArray):
     """An h5py dataset that is read and written directly.
 
     Selections go to `device`: "cpu", "cuda" or "cuda:N". For a file that is open read-only, it keeps the list
-    of chunks.
+    of chunks, and it pickles: as a reference to the file, which the copy opens when it is first used.
     """
 
     def __init__(self, dataset: h5py.Dataset, *, device: object = "cpu") -> None:
         if not isinstance(dataset, h5py.Dataset):
             raise TypeError(f"expected an h5py.Dataset, not {type(dataset).__name__}")
-        self.dataset = dataset
-        self._device = _cuda.parse_device(device)
-        self._keeps_list = True
-        self._kept_source: _native.Source | None = None
+        self._start(dataset, str(device))
         with lock:
             self._require_open()
             self.dtype = dataset.dtype
             self._is_unchanging = library.is_unchanging(dataset.id.id)
             self._needs_h5py = self.dtype.hasobject or dataset.shape is None
             self._elements, self._memory_type = elements_of(dataset)
+
+    def _start(self, dataset: h5py.Dataset | Origin, device: str) -> None:
+        self._dataset = dataset
+        self._device_name = device  # In another process, "cuda" may be another GPU.
+        self._device = _cuda.parse_device(device)
+        self._keeps_list = True
+        self._kept_source: _native.Source | None = None
+
+    @property
+    def dataset(self) -> h5py.Dataset:
+        # Not while unpickling: Dask's scheduler does that too, and may not even see the file.
+        with lock:
+            if isinstance(self._dataset, Origin):
+                self._dataset = self._dataset.open()
+                self._memory_type = elements_of(self._dataset)[1]
+            return self._dataset
+
+    def _origin(self) -> Origin:
+        if isinstance(dataset := self._dataset, Origin):
+            return dataset
+        self._require_open()
+        return Origin.of(dataset)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._origin(), self._device_name, self.dtype, self._needs_h5py, self._elements
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        origin, device, self.dtype, self._needs_h5py, self._elements = state
+        self._is_unchanging = True
+        self._start(origin, device)
+
+    def __dask_tokenize__(self) -> object:
+        """Dask takes arrays with equal tokens for equal, so what may change has a new one each time."""
+        try:
+            origin = self._origin()
+        except TypeError:
+            return uuid.uuid4().hex
+        return "h5warp.Dataset", origin.path, origin.name, origin.version, self._device_name
 
     @property
     def shape(self) -> Shape:
@@ -205,7 +242,7 @@ class Dataset(CompressedArray):
         yield source
 
     def __repr__(self) -> str:
-        return f"<h5warp.Dataset of {self.dataset!r}, read to {self.device}>"
+        return f"<h5warp.Dataset of {self._dataset!r}, read to {self.device}>"
 
 
 class ResidentArray(CompressedArray):

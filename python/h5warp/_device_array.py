@@ -1,7 +1,7 @@
 """A result in device memory."""
 
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -63,6 +63,10 @@ class DeviceArray:
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
         }
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        """NumPy, and so Dask, would otherwise take it for one element of an array of objects."""
+        raise TypeError("a DeviceArray is on a GPU; pass it to from_dlpack, or read with device='cpu'")
 
     def __repr__(self) -> str:
         name = _cuda.describe_type(self._code) if self._code == _cuda.BFLOAT16 else self.dtype
