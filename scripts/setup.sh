@@ -34,8 +34,10 @@ set_up_for_plugin() {
 
 set_up_for_development() {
   set_up_for_plugin
-  install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin pkgconf python3-dev qemu-user
-  install_python_packages hdf5plugin nanobind netCDF4 pytest scikit-build-core
+  install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin pkgconf python3-dev qemu-user \
+    libhdf5-openmpi-dev libnetcdf-dev openmpi-bin
+  install_python_packages hdf5plugin matplotlib nanobind netCDF4 pytest rich scikit-build-core \
+    dask distributed h5netcdf kerchunk xarray
 }
 
 # Takes CMake's options.

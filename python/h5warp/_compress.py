@@ -14,7 +14,7 @@ from ._chunks import default_chunks
 from ._library import library, lock
 from ._memory import Elements, Memory, memory_of, packed_strides, writable_memory_of
 from ._selection import Shape
-from ._settings import Settings
+from ._settings import Settings, words_of
 
 
 class BudgetSizes(NamedTuple):
@@ -52,8 +52,7 @@ def fill_bytes(value: Any, elements: Elements) -> bytes:
 def layout_for(
     shape: Shape, elements: Elements, settings: Settings, chunks: Sequence[int] | None, fillvalue: Any
 ) -> _native.Layout:
-    if not isinstance(settings, Settings):
-        raise TypeError(f"settings must be an h5warp.Filter or an h5warp.Zfp, not {settings!r}")
+    words = words_of(settings)
     chunks = (
         default_chunks(shape, elements.dtype.itemsize)
         if chunks is None
@@ -63,9 +62,7 @@ def layout_for(
         raise ValueError("shape and chunks must not be negative")
     with lock:
         element = hdf5_type(elements)
-        return library.layout(
-            settings.filter_options, element.id, shape, chunks, fill_bytes(fillvalue, elements)
-        )
+        return library.layout(words, element.id, shape, chunks, fill_bytes(fillvalue, elements))
 
 
 def bytes_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:

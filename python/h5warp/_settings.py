@@ -60,6 +60,12 @@ class Settings(h5py.filters.FilterRefBase):  # type: ignore[misc]
         return f"h5warp.{type(self).__name__}({arguments})"
 
 
+def words_of(settings: Settings) -> Words:
+    if not isinstance(settings, Settings):
+        raise TypeError(f"settings must be an h5warp.Filter or an h5warp.Zfp, not {settings!r}")
+    return settings.filter_options
+
+
 class Filter(Settings):
     """The lattice codec: lossless, or with an absolute `tolerance`, or with `keepbits` mantissa bits.
 

@@ -14,8 +14,12 @@
 #include "direct/array/compress.hpp"
 #include "direct/array/read.hpp"
 #include "direct/array/resident.hpp"
+#include "direct/cpu_encode.hpp"
 #include "direct/device_memory.hpp"
+#include "direct/environment.hpp"
+#include "direct/offload.hpp"
 #include "filter/callbacks.hpp"
+#include "filter/chunk_filter.hpp"
 #include "hdf5/dataset.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
@@ -105,6 +109,13 @@ void bind_library(nb::module_& module) {
       .def("register_filter", &register_filter)
       .def("is_unchanging", &hdf5::is_unchanging)
       .def("settings_to_keep_streams", &hdf5::settings_to_keep_streams)
+      .def("chunk_index_type",
+           [](const Library& library, hid_t dataset) -> std::optional<int> {
+             if (library.get_chunk_index_type == nullptr) return std::nullopt;
+             int type = 0;
+             hdf5::check(library.get_chunk_index_type(dataset, &type), "reading the chunk index");
+             return type;
+           })
       .def("is_bfloat16",
            [](const Library& library, hid_t type) {
              const ElementType element = hdf5::element_type_of(library, type);
@@ -203,6 +214,51 @@ void bind_source(nb::module_& module) {
           nb::arg().none());
 }
 
+// From NumPy's letter for the kind. Times, text and records are no quantities that a bound could apply to.
+ElementType element_type(char letter, uint32_t size, bool big_endian) {
+  ElementType type{.size = size, .big_endian = big_endian, .parts = letter == 'c' ? 2U : 1U};
+  if (letter == 'u') type.kind = Kind::unsigned_integer;
+  if (letter == 'i') type.kind = Kind::signed_integer;
+  if (letter == 'f' || letter == 'c') type.kind = Kind::ieee_float;
+  return is_valid(type) ? type : opaque_bytes(size);
+}
+
+// One chunk on its own, for containers other than HDF5. Zarr calls these on its own threads, maybe while the
+// caller holds h5py's lock, so they must not need that.
+void bind_chunks(nb::module_& module) {
+  using Input = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  using Output = nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  static constexpr auto kBytesOf = [](const Input& input) {
+    return std::as_bytes(std::span(input.data(), input.size()));
+  };
+  module.def("encode_chunk", [](const Words& words, const std::tuple<char, uint32_t, bool>& dtype,
+                                const Coordinates& shape, const Input& values) {
+    const ChunkSpec spec =
+        make_spec(parse_settings(words), std::apply(element_type, dtype), fold_shape(shape));
+    if (values.size() != raw_bytes(spec)) throw Error("the values must be one whole chunk");
+    const EncodedChunk chunk = interruptibly([&](const Interrupt&) {
+      return EncodedChunk(spec, kBytesOf(values), cpu_options_from_environment());
+    });
+    nb::bytes bytes(nullptr, chunk.size());
+    interruptibly([&, out = PyBytes_AsString(bytes.ptr())](const Interrupt&) {
+      chunk.write(reinterpret_cast<std::byte*>(out));
+    });
+    return bytes;
+  });
+  module.def("decoded_size", [](const Input& chunk) { return raw_bytes(spec_in(kBytesOf(chunk))); });
+  module.def(
+      "decode_chunk",
+      [](const Input& chunk, const Output& values) {
+        const ChunkSpec spec = spec_in(kBytesOf(chunk));
+        if (values.size() != raw_bytes(spec)) {
+          throw Error("out has " + std::to_string(values.size()) + " bytes, but the chunk's values have " +
+                      std::to_string(raw_bytes(spec)));
+        }
+        decode_chunk(spec, kBytesOf(chunk), reinterpret_cast<std::byte*>(values.data()));
+      },
+      nb::arg(), nb::arg().noconvert(), nb::call_guard<nb::gil_scoped_release>());
+}
+
 struct DeviceMemory {
   std::shared_ptr<std::byte[]> bytes;
   int device;
@@ -250,10 +306,13 @@ void bind_device(nb::module_& module) {
 }  // namespace
 }  // namespace h5warp
 
-NB_MODULE(_native, module) {  // NOLINT: nanobind's macro.
+NB_MODULE(_native, module) {     // NOLINT: nanobind's macro.
+  nb::set_leak_warnings(false);  // The workers of data loaders still hold their arrays when they exit.
+  h5warp::share_of_threads();    // Before the program can start a cluster.
   h5warp::bind_errors(module);
   h5warp::bind_source(module);
   h5warp::bind_layout(module);
   h5warp::bind_library(module);
+  h5warp::bind_chunks(module);
   h5warp::bind_device(module);
 }

@@ -1,12 +1,9 @@
 """netCDF's tools, and netCDF4-python, which brings a second HDF5 into this process."""
 
-import ctypes
-
 import h5py
 import numpy as np
 import pytest
 from helpers import (
-    FILTER_ID,
     absolute,
     accuracy,
     assert_in_bound,
@@ -16,11 +13,15 @@ from helpers import (
     land_mask,
     read,
     run,
+    run_python,
     stored_size,
     user_words,
 )
 
+import h5warp
+
 netCDF4 = pytest.importorskip("netCDF4")
+set_filter = pytest.importorskip("h5warp.integrations.netcdf4").set_filter
 
 SHAPE = (181, 361)
 
@@ -33,10 +34,10 @@ def write_netcdf(path, values, words=None, records=False, **options):
             for i, length in enumerate(values.shape)
         ]
         variable = file.createVariable("data", values.dtype, dimensions, **options)
-        if words:  # netCDF4-python has no call for other people's filters.
-            library = ctypes.CDLL(netCDF4._netCDF4.__file__)
-            parameters = (ctypes.c_size_t(len(words)), (ctypes.c_uint * len(words))(*words))
-            assert library.nc_def_var_filter(variable._grpid, variable._varid, FILTER_ID, *parameters) == 0
+        if words:
+            settings = h5warp.Filter()
+            settings.filter_options = words
+            set_filter(variable, settings)
         variable[...] = values
 
 
@@ -121,3 +122,52 @@ def test_nccopy_on_a_real_file(path, tmp_path, data):
     run("nccopy", "-F", "TS,43217,2,0.1d", tmp_path / "plain.nc", path)
     assert_in_bound(read(path, "TS"), read(original, "TS"), 0.1)
     assert stored_size(path, "TS") < 0.2 * stored_size(original, "TS")
+
+
+@pytest.mark.parametrize(
+    ("imports", "plugins"),
+    [
+        ("netCDF4, h5py, h5warp.integrations.netcdf4", ""),
+        ("h5warp.integrations.netcdf4, h5py, netCDF4", ""),
+        ("h5py, netCDF4", h5warp.PLUGIN_PATH),
+    ],
+)
+def test_both_copies_of_hdf5_read_in_turn(path, imports, plugins):
+    write_netcdf(path, field(), absolute(), chunksizes=(1, 50, 70))
+    script = f"""
+        import {imports}, helpers, sys
+        theirs, ours = netCDF4.Dataset(sys.argv[1])["data"], h5py.File(sys.argv[1])["data"]
+        for number, values in enumerate(helpers.field()):
+            helpers.assert_in_bound(theirs[number].data, values)
+            helpers.assert_same_bits(ours[number], theirs[number].data)
+    """
+    run_python(script, path, HDF5_PLUGIN_PATH=plugins)
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "cause"),
+    [
+        ("NETCDF4", {"compression": "zlib"}, "without zlib and shuffle"),
+        ("NETCDF4", {"fletcher32": True}, "without fletcher32"),
+        ("NETCDF4", {"dimensions": ()}, "scalar"),
+        ("NETCDF4", {"datatype": str}, "variable length"),
+        ("NETCDF4_CLASSIC", {}, "create it as NETCDF4"),
+        ("NETCDF3_CLASSIC", {}, "create it as NETCDF4"),
+    ],
+)
+def test_a_variable_that_cannot_be_compressed_is_refused_and_still_works(path, model, arguments, cause):
+    value = "7" if "datatype" in arguments else 7
+    with netCDF4.Dataset(path, "w", format=model) as file:
+        file.createDimension("x", 1)
+        variable = file.createVariable("data", **{"datatype": "f4", "dimensions": "x", **arguments})
+        with pytest.raises(ValueError, match=f"filter of data: .*{cause}"):
+            set_filter(variable, h5warp.Filter())
+        variable[0 if variable.ndim else ...] = value
+    assert read_netcdf(path) == value
+
+
+def test_a_variable_that_has_values_is_refused(path):
+    write_netcdf(path, field())
+    with netCDF4.Dataset(path, "a") as file, pytest.raises(ValueError, match="already in the file"):
+        set_filter(file["data"], h5warp.Filter(tolerance=1))
+    assert_same_bits(read_netcdf(path), field())

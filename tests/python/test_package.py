@@ -1,5 +1,6 @@
 """The package as a guest: its settings, and threads, forks and signals."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -92,6 +93,33 @@ def test_the_package_has_the_plugin_and_its_types(path):
     assert (Path(h5warp.__file__).parent / "py.typed").exists()
 
 
+def test_importing_needs_no_optional_library():
+    loaded = run_python("import h5warp, sys; print(*sys.modules)").stdout.split()
+    optional = {"dask", "fsspec", "h5netcdf", "kerchunk", "netCDF4", "numcodecs", "torch", "xarray", "zarr"}
+    assert "h5warp" in loaded
+    assert optional.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("variables", "threads"),
+    [
+        ({"OMP_NUM_THREADS": "1,8"}, 1),
+        ({"OMP_NUM_THREADS": "1", "H5WARP_THREADS": "2"}, 2),
+        ({"OMP_NUM_THREADS": "2", "MPI_LOCALNRANKS": "9999"}, 2),
+        ({"OMP_NUM_THREADS": "many", "MPI_LOCALNRANKS": "9999"}, 1),
+    ],
+)
+def test_launchers_limit_the_threads_unless_the_user_does(variables, threads):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs 2 CPUs")
+    script = """
+        import h5warp, os
+        os.environ["OMP_NUM_THREADS"] = "1"  # As starting a Dask cluster does to its client.
+        h5warp.compress([1.0], h5warp.Filter())[...]
+    """
+    assert f"threads: {threads})" in run_python(script, H5WARP_LOG="1", **variables).stderr
+
+
 @pytest.fixture
 def stored(path):
     with h5py.File(path, "w") as file:
@@ -164,6 +192,11 @@ def test_forked_children_read_what_their_parent_opened(stored, device):
         assert (helpers.on_host(on_device) == expected).all()
     """
     run_python(script, stored, device)
+
+
+def test_numpy_does_not_take_values_on_a_gpu_for_an_object(stored, gpu):
+    with h5py.File(stored) as file, pytest.raises(TypeError, match="from_dlpack"):
+        np.asarray(h5warp.read(file["data"], device="cuda"))
 
 
 def test_without_a_gpu_a_device_read_says_why(stored):
