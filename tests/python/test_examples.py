@@ -38,12 +38,25 @@ def test_the_c_api_example_reads_to_a_gpu_if_there_is_one(tmp_path, monkeypatch,
     assert "read to the device" in run(BUILD / "h5examples" / "read_to_device").stdout
 
 
-def test_the_training_example_learns(tmp_path, monkeypatch):
+@pytest.fixture
+def with_torch(tmp_path, monkeypatch):
     if not importlib.util.find_spec("torch"):
         pytest.skip("needs PyTorch")
     monkeypatch.chdir(tmp_path)
-    output = run_python((ROOT / "h5examples" / "train_on_crops.py").read_text()).stdout
+    return lambda name, **environment: run_python((ROOT / "h5examples" / name).read_text(), **environment)
+
+
+def test_the_training_example_learns(with_torch):
+    output = with_torch("train_on_crops.py").stdout
     assert figure("step 100: loss", output) < 0.03 < figure("step 0: loss", output)
+
+
+def test_the_data_loaders_workers_read_every_sample_on_one_thread(with_torch):
+    result = with_torch("data_loader.py", H5WARP_LOG="1")
+    epochs = result.stdout.splitlines()
+    assert [figure("samples", epoch) for epoch in epochs] == [256, 256]
+    assert all(0 < figure("largest error", epoch) <= 0.001 for epoch in epochs)
+    assert re.findall(r"read \d+ bytes from the file on cpu .*threads: (\d+)", result.stderr) == ["1"] * 512
 
 
 @pytest.mark.needs("cmake")
