@@ -88,7 +88,8 @@ h5warp_status h5warp_gather(const h5warp_array* array, size_t boxes, const uint6
                             const uint64_t* shape, h5warp_buffer to);
 
 /* Writes the same kind of hyperslab to a dataset whose file is open for writing, encoding where the values are. It
- * waits for the buffer's stream, and returns when HDF5 has the chunks. After a failure some are new and some old. */
+ * waits for the buffer's stream, and returns when HDF5 has the chunks. After a failure some are new and some old.
+ * Under MPI, every rank must call it for a dataset that has filters. */
 h5warp_status h5warp_write(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
                            const uint64_t* count, h5warp_buffer from);
 

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "codec/error.hpp"
-#include "direct/per_process.hpp"
 #include "direct/usable_cpus.hpp"
 
 namespace h5warp {
@@ -33,10 +32,8 @@ void warn_once(std::atomic<bool>& warned, const char* name, const char* expected
                expected);
 }
 
-// OpenMP's variable may list more numbers, for nested loops.
-unsigned read_share_of_threads() {
-  const std::string_view openmp = variable("OMP_NUM_THREADS");
-  if (const int threads = natural_number(openmp.substr(0, openmp.find(','))).value_or(0)) return threads;
+// An MPI rank's share of its machine, or 0.
+unsigned share_of_threads() {
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) {  // Open MPI's, and MPICH's.
     if (const int ranks = natural_number(variable(name)).value_or(0))
       return std::max(machine_cpus() / ranks, 1U);
@@ -65,13 +62,6 @@ Isa instruction_set() {
 }
 
 }  // namespace
-
-unsigned share_of_threads() {
-  struct Share {
-    unsigned threads = read_share_of_threads();
-  };
-  return per_process<Share>().threads;
-}
 
 DeviceChoice device_from_environment() {
   constexpr std::string_view kNumbered = "cuda:";

@@ -18,13 +18,8 @@ struct DeviceChoice {
 // H5WARP_DEVICE. Throws if it is misspelled.
 DeviceChoice device_from_environment();
 
-// What a launcher of many processes has left to this one: OMP_NUM_THREADS, or an MPI rank's share of its
-// machine, or else 0. Only a process's first call looks, since Dask sets the variable for its workers by
-// changing the client's own.
-unsigned share_of_threads();
-
 // H5WARP_THREADS and H5WARP_SIMD. A bad value gets one warning and is ignored, since it must not fail a
-// write. Without the first, the share of threads counts.
+// write. Without the first, MPI's ranks share their machine.
 CpuOptions cpu_options_from_environment();
 
 enum class Switch : std::uint8_t { automatic, on, off };

@@ -2,26 +2,9 @@
 
 #include <algorithm>
 
+#include "hdf5/fletcher32.hpp"
+
 namespace h5warp::hdf5 {
-namespace {
-
-// As HDF5 has it: over big-endian pairs of bytes, and with 65535 in place of 0 unless all of them are zeros.
-uint32_t fletcher32(std::span<const std::byte> chunk) {
-  constexpr uint64_t kModulus = 65535;
-  constexpr size_t kPiece = 1 << 20;  // Within which the sums cannot overflow.
-  uint64_t sum = 0;
-  uint64_t sum_of_sums = 0;
-  for (size_t first = 0; first < chunk.size(); first += kPiece) {
-    for (size_t i = first; i < std::min(first + kPiece, chunk.size()); i += 2)
-      sum_of_sums += sum +=
-          std::to_integer<uint32_t>(chunk[i]) << 8 | std::to_integer<uint32_t>(chunk[i + 1]);
-    sum = (sum - 1) % kModulus + 1;
-    sum_of_sums = (sum_of_sums - 1) % kModulus + 1;
-  }
-  return sum_of_sums << 16 | sum;
-}
-
-}  // namespace
 
 bool ChunkWriter::suits(const StoredDataset& dataset) {
   const Library& library = dataset.library;

@@ -14,11 +14,13 @@ std::unique_ptr<ChunkSource> open_dataset(const Library& library, hid_t dataset,
   if (only != nullptr) check_selection(stored.layout, *only);
   if (!stored.is_ours) return open_by_box(stored);
 
-  stored.flush();
+  const bool is_shared =
+      library.uses_mpi(dataset);  // A flush, or a look at the driver, would need all ranks.
+  if (!is_shared) stored.flush();
   const bool worth_listing = only == nullptr || chunks / tuning::kChunksListedPerRead <=
                                                     32 + most_touched_chunks(stored.layout, *only);
   std::unique_ptr<ChunkSource> source =
-      worth_listing && is_unchanging(library, dataset) ? open_by_address(stored) : nullptr;
+      !is_shared && worth_listing && is_unchanging(library, dataset) ? open_by_address(stored) : nullptr;
   if (!source) source = open_by_chunk(stored);
   return stored.has_streams() ? index_streams(stored, std::move(source)) : std::move(source);
 }

@@ -1,31 +1,13 @@
 // H5Z-ZFP's chunks, each of which gains an index as it is loaded. The decoders then take them as ours.
-#include <algorithm>
 #include <cstring>
 
 #include "direct/environment.hpp"
 #include "direct/zfp_stream.hpp"
+#include "hdf5/fletcher32.hpp"
 #include "hdf5/stored_dataset.hpp"
 
 namespace h5warp::hdf5 {
 namespace {
-
-// As HDF5 has it: over big-endian pairs of bytes, and with sums from 1 to 65535 once they are not zero.
-uint32_t fletcher32(std::span<const std::byte> bytes) {
-  constexpr size_t kBytesAtOnce = 1 << 20;
-  const auto reduced = [](uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xffff + 1; };
-  const auto at = [&](size_t i) { return i < bytes.size() ? std::to_integer<uint64_t>(bytes[i]) : 0; };
-  uint64_t low = 0;
-  uint64_t high = 0;
-  for (size_t first = 0; first < bytes.size(); first += kBytesAtOnce) {
-    for (size_t i = first; i < std::min(first + kBytesAtOnce, bytes.size()); i += 2) {
-      low += at(i) << 8 | at(i + 1);
-      high += low;
-    }
-    low = reduced(low);
-    high = reduced(high);
-  }
-  return high << 16 | low;
-}
 
 class IndexingSource final : public ChunkSource {
  public:

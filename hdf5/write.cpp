@@ -6,6 +6,7 @@
 #include "direct/array/write.hpp"
 #include "direct/cpu_encode.hpp"
 #include "direct/environment.hpp"
+#include "direct/tuning.hpp"
 #include "hdf5/chunk_writer.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/id.hpp"
@@ -41,13 +42,16 @@ void select_part(const Library& library, hid_t space, const Selection& selection
 
 // The values are cut into boxes as if they were an array of their own, so HDF5 sees only selected elements.
 // With no `unit` for them to be made of, they follow each other in C order.
-ArrayLayout boxes_for(const StoredDataset& dataset, const Selection& selection, const Coordinates& unit) {
+ArrayLayout boxes_for(const StoredDataset& dataset, const Selection& selection, const Coordinates& unit,
+                      uint64_t most_listed = UINT64_MAX) {
   const ElementType type = element_type_of(dataset.library, dataset.memory_type);
   ArrayLayout boxes{};
   for (const AxisSelection& axis : selection) boxes.dims.push_back(axis.count);
   boxes.chunk_dims = box_dims(boxes.dims, unit, type.size);
-  for (size_t axis = 0; axis < boxes.rank(); ++axis)
-    boxes.chunk_dims[axis] = std::min(boxes.chunk_dims[axis], boxes.dims[axis]);
+  for (size_t axis = 0; axis < boxes.rank(); ++axis) {
+    const uint64_t most = selection[axis].list.empty() ? boxes.dims[axis] : most_listed;
+    boxes.chunk_dims[axis] = std::min({boxes.chunk_dims[axis], boxes.dims[axis], most});
+  }
   boxes.spec = make_spec({}, type, fold_shape(boxes.chunk_dims));
   return boxes;
 }
@@ -66,7 +70,8 @@ Id space_of(const Library& library, const Coordinates& dims) {
 void write_through_library(const StoredDataset& dataset, const Selection& selection,
                            const StridedArray& values, const Interrupt& interrupt) {
   const Library& library = dataset.library;
-  const ArrayLayout boxes = boxes_for(dataset, selection, dataset.layout.chunk_dims);
+  const ArrayLayout boxes =
+      boxes_for(dataset, selection, dataset.layout.chunk_dims, tuning::kMostListedInBox);
   const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
   const Id in_memory = space_of(library, boxes.chunk_dims);
   const auto store = [&](uint64_t number, std::span<const std::byte> box) {

@@ -7,6 +7,9 @@ from ._compress import BudgetSizes, budget_sizes, compress
 from ._device_array import DeviceArray
 from ._native import FILTER_ID, BufferTooSmallError, DamagedChunkError, GpuError
 from ._settings import Filter, Zfp
+from ._workers import limit_threads as _limit_threads
+
+_limit_threads()
 
 PLUGIN_PATH = str(Path(__file__).parent / "plugin")
 """The folder to put in HDF5_PLUGIN_PATH, for other programs and other copies of HDF5."""

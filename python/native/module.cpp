@@ -308,7 +308,6 @@ void bind_device(nb::module_& module) {
 
 NB_MODULE(_native, module) {     // NOLINT: nanobind's macro.
   nb::set_leak_warnings(false);  // The workers of data loaders still hold their arrays when they exit.
-  h5warp::share_of_threads();    // Before the program can start a cluster.
   h5warp::bind_errors(module);
   h5warp::bind_source(module);
   h5warp::bind_layout(module);

@@ -33,7 +33,7 @@ def test_keep_zfp_changes_no_value_and_hardly_the_size(path, mode, words, dtype)
         file["plain"] = values.astype("f8")
     packed, rows = pack(path, "--keep-zfp", "--tolerance", 2)
     assert_same_bits(read(packed), read(path))
-    assert stored_size(packed) < 1.1 * stored_size(path)
+    assert 8 * (stored_size(packed) - stored_size(path)) / (32 * 64 * 96) < 0.3  # Bits a value.
     assert words in rows["data"]
     assert "error at most 2" in rows["plain"]
     command("verify", packed, path)

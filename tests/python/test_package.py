@@ -103,18 +103,17 @@ def test_importing_needs_no_optional_library():
 @pytest.mark.parametrize(
     ("variables", "threads"),
     [
-        ({"OMP_NUM_THREADS": "1,8"}, 1),
-        ({"OMP_NUM_THREADS": "1", "H5WARP_THREADS": "2"}, 2),
-        ({"OMP_NUM_THREADS": "2", "MPI_LOCALNRANKS": "9999"}, 2),
-        ({"OMP_NUM_THREADS": "many", "MPI_LOCALNRANKS": "9999"}, 1),
+        ({"OMP_NUM_THREADS": "1"}, 2),
+        ({"MPI_LOCALNRANKS": "9999"}, 1),
+        ({"OMPI_COMM_WORLD_LOCAL_SIZE": "9999", "H5WARP_THREADS": "2"}, 2),
     ],
 )
-def test_launchers_limit_the_threads_unless_the_user_does(variables, threads):
+def test_ranks_share_their_machine_unless_the_user_says_otherwise(variables, threads):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs 2 CPUs")
     script = """
         import h5warp, os
-        os.environ["OMP_NUM_THREADS"] = "1"  # As starting a Dask cluster does to its client.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
         h5warp.compress([1.0], h5warp.Filter())[...]
     """
     assert f"threads: {threads})" in run_python(script, H5WARP_LOG="1", **variables).stderr
