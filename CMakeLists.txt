@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(h5warp VERSION 0.1.0 LANGUAGES C CXX)
 
-set(H5WARP_CUDA AUTO CACHE STRING "Build the GPU decoder: AUTO (if there is a CUDA Toolkit), ON or OFF")
+set(H5WARP_CUDA AUTO CACHE STRING "Build the GPU code: AUTO (if there is a CUDA Toolkit), ON or OFF")
 option(H5WARP_PYTHON "Build the Python module (needs nanobind); pip does" OFF)
 option(H5WARP_TESTS "Build the tests and examples (needs GoogleTest)" OFF)
 option(H5WARP_BENCH "Build the benchmark" OFF)

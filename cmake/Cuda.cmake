@@ -42,7 +42,7 @@ endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 set(H5WARP_HAS_CUDA ON)
-message(STATUS "h5warp: building the GPU decoder for architecture ${CMAKE_CUDA_ARCHITECTURES}")
+message(STATUS "h5warp: building the GPU code for architecture ${CMAKE_CUDA_ARCHITECTURES}")
 
 # A kernel that uses local memory fails the build.
 set(H5WARP_CUDA_FLAGS --expt-relaxed-constexpr --fmad=false

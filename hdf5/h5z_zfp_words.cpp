@@ -74,7 +74,7 @@ std::vector<uint32_t> spell(const Limits& limits, ElementType type, uint32_t cel
   const auto with_double = [&](Mode mode, double value) {
     return std::vector{number(mode), words_from_double(value)[0], words_from_double(value)[1]};
   };
-  const uint32_t exponent_bits = !floating ? 0 : type.size == 4 ? 8 : 11;
+  const uint32_t exponent_bits = floating ? 8 * type.size - 1 - mantissa_bits(type) : 0;
   if (max_bits <= exponent_bits || min_bits > lesser(max_bits, kZfpMaxBits) ||
       max_planes > kZfpMaxPrecision || min_exponent > 1023)
     return {};

@@ -162,7 +162,8 @@ StoredDataset inspect_dataset(const Library& library, hid_t dataset, hid_t memor
       library.H5Tis_variable_str(memory_type) > 0) {
     throw Error("variable-length data and references can only go through HDF5 itself");
   }
-  StoredDataset stored{.library = library, .id = dataset, .memory_type = memory_type, .layout = {}};
+  StoredDataset stored{
+      .library = library, .id = dataset, .memory_type = memory_type, .layout = {}, .stream_settings = {}};
   ArrayLayout& layout = stored.layout;
   layout.dims = dims_of(library, dataset);
   layout.chunk_dims = chunk_dims_of(library, properties);

@@ -25,7 +25,7 @@ struct StoredDataset {
   bool has_raw_edges = false;
   uint64_t most_chunk_bytes = 0;  // Without Fletcher's checksum.
   // If its chunks are H5Z-ZFP's streams: the user's words under which ours have the same blocks.
-  std::vector<uint32_t> stream_settings{};
+  std::vector<uint32_t> stream_settings;
 
   [[nodiscard]] bool has_streams() const { return !stream_settings.empty(); }
 

@@ -35,17 +35,13 @@ constexpr bool kTight = true;
 constexpr bool kTight = false;
 #endif
 
-template <class UInt>
-constexpr uint32_t kBlocksInRegisters = !kTight             ? 4
-                                        : sizeof(UInt) == 4 ? 5
-                                                            : 6;
-template <class UInt, int Rank>
-constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : kBlocksInRegisters<UInt>;
+constexpr uint32_t blocks_for(uint32_t tight, uint32_t loose) { return kTight ? tight : loose; }
 
 template <class UInt, int Rank>
-constexpr uint32_t kZfpEncoderBlocksPerProcessor = Rank == 4 ? 1
-                                                   : kTight  ? 4
-                                                             : 2;
+constexpr uint32_t kZfpBlocksPerProcessor = Rank == 4 ? 1 : blocks_for(sizeof(UInt) == 4 ? 5 : 6, 4);
+
+template <class UInt, int Rank>
+constexpr uint32_t kZfpEncoderBlocksPerProcessor = Rank == 4 ? 1 : blocks_for(4, 2);
 
 // Shared memory's percentage of what it divides with the L1 cache, or -1 for the driver's choice. In 1-D and
 // 2-D the driver would leave the cache too small for the compressed streams.
@@ -58,8 +54,8 @@ constexpr uint32_t kTilesPerBlock = 8;
 template <class Part>
 constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
 
-constexpr uint32_t kPlainBlocksPerProcessor = kTight ? 8 : 4;
+constexpr uint32_t kPlainBlocksPerProcessor = blocks_for(8, 4);
 template <class Word>
-constexpr uint32_t kGeneralBlocksPerProcessor = kTight ? 5 - sizeof(Word) / 4 : 2;
+constexpr uint32_t kGeneralBlocksPerProcessor = blocks_for(sizeof(Word) == 8 ? 3 : 4, 2);
 
 }  // namespace h5warp::kernels::tuning

@@ -92,6 +92,7 @@ struct TaskShape {
 template <class... Parameters>
 cudaError_t launch_tasks(void (*kernel)(Tasks, Parameters...), TaskShape shape, const Launch& launch,
                          std::type_identity_t<Parameters>... arguments) {
+  if (shape.parts == 0) return cudaSuccess;
   const uint32_t requests_at_once = greater(launch.max_tasks / shape.parts, 1);
   cudaError_t status = shape.shared_bytes == 0
                            ? cudaSuccess

@@ -41,7 +41,11 @@ H5WARP_INLINE void cut_plane(Cells coefficients, UInt bit, uint32_t budget) {
     if (coefficients[i] & above) significant = i + 1;
     if (coefficients[i] & bit) end = i + 1;
   }
-  const auto spend = [&]() H5WARP_LAMBDA { return budget != 0 && budget-- != 0; };
+  const auto spend = [&]() H5WARP_LAMBDA {
+    const bool affords = budget != 0;
+    budget -= affords;
+    return affords;
+  };
   bool searching = false;
   H5WARP_GPU_UNROLL(1)
   for (uint32_t i = 0; i < kCells; ++i) {

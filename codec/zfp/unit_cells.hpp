@@ -14,10 +14,10 @@ H5WARP_INLINE void each_cell(const Grid& grid, const Region& region, uint32_t un
     H5WARP_GPU_UNROLL(1)
     for (uint32_t row = 0; row < kBlockCells<Rank> / 4; ++row) {
       if (!placement.has_row<Rank>(row)) continue;
-      std::byte* first = region.data + (placement.offset + row_offset<Rank>(region, row));
+      const int64_t first = placement.offset + row_offset<Rank>(region, row);
       for (uint32_t x = 0; x < 4; ++x) {
         if (placement.inside >> x & 1)
-          visit(block * kBlockCells<Rank> + 4 * row + x, first + x * region.strides[0]);
+          visit(block * kBlockCells<Rank> + 4 * row + x, region.data + (first + x * region.strides[0]));
       }
     }
   }

@@ -111,7 +111,7 @@ class UnitPatches {
   // The cells whose coordinate along the axis has a bit in `coordinates`.
   template <int Axis>
   static H5WARP_INLINE Mask with_coordinates(uint32_t coordinates) {
-    return Mask::of([&](auto word) H5WARP_LAMBDA {
+    return Mask::of([&]([[maybe_unused]] auto word) H5WARP_LAMBDA {
       if constexpr (Axis == 3) {
         return 0 - uint64_t{coordinates >> word & 1};
       } else {
@@ -186,13 +186,13 @@ class UnitPatches {
   template <class Cells, class Writer>
   static H5WARP_INLINE void write_patch(const Plan& plan, Cells original, const Mask& mask, bool listed,
                                         Writer& out) {
-    const UInt value = original[mask.first_cell()];
+    const UInt bits = original[mask.first_cell()];
     uint32_t source = listed ? kList : 0;
-    while (source < kLiteral && plan.known_values[source] != value) ++source;
+    while (source < kLiteral && plan.known_values[source] != bits) ++source;
     const bool everywhere = mask.count() == kUnitCells<Rank>;
     out.put(source | uint32_t{everywhere} << kSourceBits, kSourceBits + 1);
     if (!everywhere) each<Mask::kWords>([&](auto word) H5WARP_LAMBDA { out.put_wide(mask.words[word], 64); });
-    if (source == kLiteral) out.put_wide(value, kBitsOf<UInt>);
+    if (source == kLiteral) out.put_wide(bits, kBitsOf<UInt>);
     if (listed)
       mask.each_cell([&](uint32_t cell) H5WARP_LAMBDA { out.put_wide(original[cell], kBitsOf<UInt>); });
   }

@@ -73,7 +73,7 @@ bool is_whole_chunks(const ArrayLayout& layout, const Selection& selection) {
     const AxisSelection& axis = selection[number];
     const uint64_t length = layout.chunk_dims[number];
     const bool dense = axis[axis.count - 1] - axis[0] + 1 == axis.count;
-    if (length != 1 && !(dense && axis[0] % length == 0 && axis.count % length == 0)) return false;
+    if (length != 1 && (!dense || axis[0] % length != 0 || axis.count % length != 0)) return false;
   }
   return boxes_in_a_chunk(layout) == 1;
 }

@@ -37,6 +37,20 @@ __global__ void header_kernel(Tasks tasks, const __grid_constant__ Encoding enco
   });
 }
 
+// The whole warp calls this.
+__device__ __forceinline__ void move_words(const uint32_t* from, uint32_t words, uint32_t* to) {
+  for (uint32_t first = lane_id(); first < words; first += tuning::kPlacedWords * kWarpSize) {
+    uint32_t held[tuning::kPlacedWords];
+#pragma unroll
+    for (uint32_t i = 0; i < tuning::kPlacedWords; ++i)
+      held[i] = first + i * kWarpSize < words ? __ldg(from + first + size_t{i} * kWarpSize) : 0;
+#pragma unroll
+    for (uint32_t i = 0; i < tuning::kPlacedWords; ++i) {
+      if (first + i * kWarpSize < words) (to + first)[size_t{i} * kWarpSize] = held[i];
+    }
+  }
+}
+
 __global__ void place_tiles_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
   tasks.take([&](uint64_t chunk, uint32_t number) {
     const ChunkHome home = encoding.home_of(chunk);
@@ -47,16 +61,7 @@ __global__ void place_tiles_kernel(Tasks tasks, const __grid_constant__ Encoding
         encoding.slots + encoding.unit_number(chunk, partition.first_unit) * encoding.slot_words;
     for (uint32_t unit = 0; unit < partition.units; ++unit, slot += encoding.slot_words) {
       const uint32_t words = __shfl_sync(kAllLanes, partition.length.bits, static_cast<int>(unit)) / 32;
-      for (uint32_t first = lane_id(); first < words; first += tuning::kPlacedWords * kWarpSize) {
-        uint32_t held[tuning::kPlacedWords];
-#pragma unroll
-        for (uint32_t i = 0; i < tuning::kPlacedWords; ++i)
-          held[i] = first + i * kWarpSize < words ? __ldg(slot + first + size_t{i} * kWarpSize) : 0;
-#pragma unroll
-        for (uint32_t i = 0; i < tuning::kPlacedWords; ++i) {
-          if (first + i * kWarpSize < words) (to + first)[size_t{i} * kWarpSize] = held[i];
-        }
-      }
+      move_words(slot, words, to);
       to += words;
     }
   });

@@ -51,7 +51,7 @@ struct Encoding {
 
   // From the start of the body. The partition after the last is the tail.
   [[nodiscard]] H5WARP_INLINE uint64_t partition_offset(uint64_t chunk, uint32_t partition) const {
-    return kEntryWords * partitions +
+    return uint64_t{kEntryWords} * partitions +
            partition_words.between(chunk * partitions, chunk * partitions + partition);
   }
 

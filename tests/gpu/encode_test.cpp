@@ -16,7 +16,8 @@
 namespace h5warp {
 namespace {
 
-class GpuEncoder : public testing::Test {
+// The parameter is a seed, so that a slow checker can take just one.
+class GpuEncoder : public testing::TestWithParam<int> {
  protected:
   void SetUp() override { need_gpu(); }
 
@@ -39,18 +40,16 @@ class GpuEncoder : public testing::Test {
   }
 };
 
-// By seed, so that a slow checker can take just one.
-class GpuEncoderSamples : public GpuEncoder, public testing::WithParamInterface<int> {};
-INSTANTIATE_TEST_SUITE_P(, GpuEncoderSamples, testing::Range(310, 316));
+INSTANTIATE_TEST_SUITE_P(, GpuEncoder, testing::Range(310, 316));
 
-TEST_P(GpuEncoderSamples, LatticeOfEveryTypeAndMode) {
+TEST_P(GpuEncoder, LatticeOfEveryTypeAndMode) {
   for_each_lattice_sample(GetParam(), 4, [](const Sample& sample, Random& random) {
     check(sample.spec, {&sample.values, 1}, {.least_blocks = between(random, 1, 4)});
   });
 }
 
 // Where the fast way must take a tile, and where it must only just leave one.
-TEST_P(GpuEncoderSamples, LatticeOfUsualTiles) {
+TEST_P(GpuEncoder, LatticeOfUsualTiles) {
   Random random(GetParam());
   const std::array<Shape, 7> shapes{{{64, 32, 16, 1, 1},
                                      {288, 70, 1, 1, 1},
@@ -84,7 +83,7 @@ TEST_P(GpuEncoderSamples, LatticeOfUsualTiles) {
   }
 }
 
-TEST_P(GpuEncoderSamples, ZfpOfEveryTypeModeAndRank) {
+TEST_P(GpuEncoder, ZfpOfEveryTypeModeAndRank) {
   for_each_zfp_spec(GetParam(), 1, 5, [](ChunkSpec spec, Random& random) {
     std::array<Bytes, 3> chunks;
     for (size_t i = 0; i < chunks.size(); ++i) chunks[i] = make_values(random, spec, kTextures[i]);
@@ -103,8 +102,8 @@ TEST_P(GpuEncoderSamples, ZfpOfEveryTypeModeAndRank) {
   });
 }
 
-TEST_F(GpuEncoder, CarriesBetweenGridsAndPasses) {
-  Random random(303);
+TEST_P(GpuEncoder, CarriesBetweenGridsAndPasses) {
+  Random random(GetParam());
   for (const Words& words : {accuracy(1e-4), tolerance(1e-5), Words{}}) {
     const ChunkSpec spec = spec_of(words, kFloat32, {64, 40, 30, 1, 1});
     std::vector<Bytes> chunks;

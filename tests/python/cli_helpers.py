@@ -9,6 +9,8 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import pytest
+
 from h5warp.cli import main
 
 COMMAND = (sys.executable, "-m", "h5warp")
@@ -66,6 +68,10 @@ def dump(path):
         ["h5dump", "-q", "creation_order", "-m", "%.17g", path], capture_output=True, check=True
     )
     return re.sub(rb"(DATASET|GROUP|DATATYPE) \d+ |#\d+", rb"\1 ", result.stdout).splitlines()[1:]
+
+
+def open_netcdf(*arguments, **options):
+    return pytest.importorskip("netCDF4").Dataset(*arguments, **options)
 
 
 def netcdf_text(path, *options):

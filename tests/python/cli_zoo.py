@@ -1,8 +1,8 @@
 """Files with all that HDF5 and netCDF can hold. Each function adds one kind of thing."""
 
 import h5py
-import netCDF4
 import numpy as np
+from cli_helpers import open_netcdf
 from h5py import h5a, h5d, h5p, h5s, h5t
 from helpers import field, land_mask
 
@@ -151,7 +151,7 @@ EVERYTHING = (
 
 
 def write_climate(path):
-    with netCDF4.Dataset(path, "w") as file:
+    with open_netcdf(path, "w") as file:
         file.title = "a small climate"
         for name, length in {"time": None, "row": 40, "column": 50, "ends": 2, "member": None}.items():
             file.createDimension(name, length)

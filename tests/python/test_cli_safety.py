@@ -9,10 +9,9 @@ import signal
 import tracemalloc
 
 import h5py
-import netCDF4
 import numpy as np
 import pytest
-from cli_helpers import COMMAND, IMPORTS, command, complaint, pack, start
+from cli_helpers import COMMAND, IMPORTS, command, complaint, open_netcdf, pack, start
 from helpers import absolute, assert_same_bits, field, flipped, read, replace_chunk, run, stored_chunk, write
 
 from h5warp.cli import blocks, copy
@@ -202,7 +201,7 @@ def test_inputs_that_are_not_hdf5(source, out, name):
     }.items():
         source.write_bytes(start_of_file)
         assert expected in said_of(source)
-    netCDF4.Dataset(source, "w", format="NETCDF3_64BIT_OFFSET").close()
+    open_netcdf(source, "w", format="NETCDF3_64BIT_OFFSET").close()
     assert f"netCDF-3, which has no filters; convert it first: nccopy -k nc4 {source}" in said_of(source)
     assert not contents(out.parent)
 

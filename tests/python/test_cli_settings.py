@@ -2,10 +2,9 @@
 
 import cli_zoo
 import h5py
-import netCDF4
 import numpy as np
 import pytest
-from cli_helpers import command, complaint, info, pack
+from cli_helpers import command, complaint, info, open_netcdf, pack
 from helpers import assert_in_bound, assert_same_bits, field, land_mask, read, user_words
 
 import h5warp
@@ -65,7 +64,7 @@ def test_only_the_fields_of_a_netcdf_file_change(path, option):
     for name, reason in reasons.items():
         assert rows[name].endswith(f"exact: {reason}")
         assert_same_bits(read(packed, name), read(path, name))
-    with netCDF4.Dataset(packed) as new, netCDF4.Dataset(path) as old:
+    with open_netcdf(packed) as new, open_netcdf(path) as old:
         for name in ("temperature", "precipitation"):
             values, original = new[name][...], old[name][...]
             assert np.array_equal(values.mask, original.mask)

@@ -5,10 +5,9 @@ import shutil
 
 import cli_zoo
 import h5py
-import netCDF4
 import numpy as np
 import pytest
-from cli_helpers import attempt, command, complaint, dump, info, netcdf_text, pack
+from cli_helpers import attempt, command, complaint, dump, info, netcdf_text, open_netcdf, pack
 from h5py import h5a, h5d, h5p, h5s, h5t
 from helpers import assert_same_bits, field, read, run, stored_chunks, write_bfloat16
 
@@ -49,7 +48,7 @@ def test_netcdf_stays_netcdf_and_can_grow(path):
     assert info(packed)["temperature"]["settings"]["mode"] == "lossless"
     assert netcdf_text(packed) == netcdf_text(unpack(packed)) == netcdf_text(path)
     assert netcdf_text(packed, "-k") == "netCDF-4\n"
-    with netCDF4.Dataset(packed, "a") as file:
+    with open_netcdf(packed, "a") as file:
         file["time"][300] = 999
         file.createVariable("more", "f4", ("time", "row"))
     assert "time = UNLIMITED ; // (301 currently)" in netcdf_text(packed, "-h")

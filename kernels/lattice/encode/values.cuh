@@ -54,8 +54,10 @@ struct Values {
 #pragma unroll 1
     for (uint32_t first = 0; first < kThreadCells; first += 4) {
       const uint32_t cell = kThreadCells * threadIdx.x + first;
+      // NOLINTBEGIN(misc-const-correctness): only some visitors change them.
       Cells<4> low = (halves[0].first() + cell).template cells<4>();
       Cells<4> high = (halves[kHalves - 1].first() + cell).template cells<4>();
+      // NOLINTEND(misc-const-correctness)
 #pragma unroll
       for (uint32_t i = 0; i < 4; ++i) {
         const auto value = static_cast<Word>(uint64_t{high.at[i]} << 32 | low.at[i]);
