@@ -38,7 +38,7 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
                                   (tuning::kZfpEncoderBlocksPerProcessor<UInt, Rank>))
     measure_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan,
                    const __grid_constant__ Encoding encoding, bool verbatim) {
-  tasks.take([&](uint64_t chunk, uint32_t part) {
+  tasks.take([&](uint64_t chunk, uint32_t part) H5WARP_LAMBDA {
     const ChunkHome home = verbatim ? encoding.home_of(chunk) : ChunkHome{};
     const uint32_t unit = part * kWarpSize + lane_id();
     if (unit < plan.grid.units && (!verbatim || (home.verbatim && home.data != nullptr)))
