@@ -239,12 +239,52 @@ H5WARP_INLINE Words unpack_fields(const std::byte* fields, uint32_t first, uint3
 #endif
 }
 
-// For each byte, the positions of its ones, one to a byte.
-inline constexpr auto kOnesOfByte = [] {
-  std::array<uint64_t, 256> table{};
-  for (uint32_t byte = 0; byte < table.size(); ++byte) {
-    for (uint32_t bit = 8; bit-- > 0;) {
-      if (byte >> bit & 1) table[byte] = table[byte] << 8 | bit;
+#if defined(H5WARP_X86_VECTORS) && !defined(__AVX512F__)
+// AVX2 moves bytes within a vector's halves faster than words across them. A field then lies within four
+// bytes.
+constexpr uint32_t kShortFieldBits = 25;
+
+struct ShortFieldPlaces {
+  alignas(kVectorBytes) uint32_t bytes[kWordLanes];
+  uint32_t bit[kWordLanes];
+  uint32_t mask[kWordLanes];
+};
+constexpr auto kShortFieldPlaces = [] {
+  std::array<ShortFieldPlaces, kShortFieldBits + 1> table{};
+  for (uint32_t width = 0; width < table.size(); ++width) {
+    for (uint32_t lane = 0; lane < kWordLanes; ++lane) {
+      table[width].bytes[lane] = (lane * width / 8 - lane / 4 * (width / 2)) * 0x01010101 + 0x03020100;
+      table[width].bit[lane] = lane * width % 8;
+      table[width].mask[lane] = (1U << width) - 1;
+    }
+  }
+  return table;
+}();
+
+H5WARP_INLINE Words unpack_short_fields(const std::byte* fields, uint32_t first, uint32_t width) {
+  const ShortFieldPlaces& places = kShortFieldPlaces[width];
+  const Register halves = load_side_by_side([&](uint32_t half) H5WARP_LAMBDA {
+    return reinterpret_cast<const __m128i*>(fields + size_t{first} / 8 * width + size_t{half} * (width / 2));
+  });
+  const auto words = bit_cast<Words>(_mm256_shuffle_epi8(halves, in_register(load(places.bytes))));
+  return shift_right(words, load(places.bit)) & load(places.mask);
+}
+#else
+constexpr uint32_t kShortFieldBits = 32;
+H5WARP_INLINE Words unpack_short_fields(const std::byte* fields, uint32_t first, uint32_t width) {
+  return unpack_fields(fields, first, width);
+}
+#endif
+
+struct OnesOfByte {
+  uint64_t positions[256];  // One to a byte.
+  uint8_t counts[256];
+};
+constexpr auto kOnesOfByte = [] {
+  OnesOfByte table{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    for (uint64_t bit = 0; bit < 8; ++bit) {
+      if (byte >> bit & 1) table.positions[byte] |= bit << 8 * table.counts[byte]++;
     }
   }
   return table;
@@ -262,19 +302,14 @@ H5WARP_INLINE void find_ones(const std::byte* bits, uint32_t words, uint8_t* pos
     positions += count_ones(ones);
   }
 #else
-  constexpr uint64_t kEachByte = 0x0101010101010101;
-  for (uint32_t word = 0; word < words; ++word) {
-    const uint32_t ones = load_word(bits, word);
-    uint32_t counts = ones - (ones >> 1 & 0x55555555);
-    counts = (counts & 0x33333333) + (counts >> 2 & 0x33333333);
-    counts += counts >> 4;
-    const uint64_t first = uint64_t{word} % 8 * 32 * kEachByte;
-    H5WARP_UNROLL
-    for (uint32_t bit = 0; bit < 32; bit += 8) {
-      const uint64_t found = kOnesOfByte[ones >> bit & 255] + first + bit * kEachByte;
-      __builtin_memcpy(positions, &found, sizeof found);
-      positions += counts >> bit & 15;
-    }
+  using Bytes [[gnu::vector_size(8)]] = uint8_t;
+  Bytes first{};
+#pragma GCC unroll 4
+  for (size_t byte = 0; byte < size_t{4} * words; ++byte, first += 8) {
+    const auto ones = std::to_integer<size_t>(bits[byte]);
+    const Bytes found = bit_cast<Bytes>(kOnesOfByte.positions[ones]) + first;
+    __builtin_memcpy(positions, &found, sizeof found);
+    positions += kOnesOfByte.counts[ones];
   }
 #endif
 }

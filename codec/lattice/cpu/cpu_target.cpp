@@ -8,11 +8,35 @@
 namespace h5warp::lattice::H5WARP_ISA {
 namespace {
 
-// The coders are on the heap: a host program's threads may have small stacks.
+// The coders are on the heap: a host program's threads may have small stacks. They are aligned by hand, since
+// glibc does not reuse what an aligned allocation frees for the next one, and its heap would grow with a
+// chunk.
+template <class Coder>
+class OnHeap {
+ public:
+  template <class... Arguments>
+  explicit OnHeap(const Arguments&... arguments) {
+    void* place = memory_.get();
+    size_t room = kBytes;
+    coder_ = new (std::align(alignof(Coder), sizeof(Coder), place, room)) Coder(arguments...);
+  }
+  ~OnHeap() { coder_->~Coder(); }
+  OnHeap(const OnHeap&) = delete;
+  OnHeap& operator=(const OnHeap&) = delete;
+
+  Coder* operator->() const { return coder_; }
+
+ private:
+  static constexpr size_t kBytes = sizeof(Coder) + alignof(Coder);
+
+  std::unique_ptr<std::byte[]> memory_ = std::make_unique_for_overwrite<std::byte[]>(kBytes);
+  Coder* coder_;
+};
+
 template <class Word>
 void encode_tiles(const Plan& plan, const Region& source, uint32_t tile, std::span<UnitLength> lengths,
                   std::byte* stream) {
-  const auto encoder = std::make_unique<TileEncoder<Word>>(plan);
+  const OnHeap<TileEncoder<Word>> encoder(plan);
   for (UnitLength& length : lengths) {
     length = {.bits = 32 * encoder->encode(place_tile(plan.tiling, source, tile++), stream),
               .flagged = false};
@@ -23,7 +47,7 @@ void encode_tiles(const Plan& plan, const Region& source, uint32_t tile, std::sp
 template <class Word>
 bool decode_tiles(const Plan& plan, WordReader stream, uint32_t tile, std::span<const UnitSpan> spans,
                   const Region& region) {
-  const auto decoder = std::make_unique<TileDecoder<Word>>(plan, region.past_cache);
+  const OnHeap<TileDecoder<Word>> decoder(plan, region.past_cache);
   for (const UnitSpan& span : spans) {
     const Placement placement = place_tile(plan.tiling, region, tile++);
     if (!placement.touched) continue;

@@ -15,7 +15,11 @@ class RiceReader {
     uint32_t coded_groups = 0;
     if (!read_classes(header, words, coded_groups) || words > lesser(words_left, kMaxStreamWords)) return 0;
     if (!read_quotients(header, coded_groups)) return 0;
-    header.kind() == Symbols::folded ? combine<true>(header, symbols) : combine<false>(header, symbols);
+    if (header.kind() != Symbols::folded) {
+      combine<false, false>(header, symbols);
+    } else {
+      has_short_fields_ ? combine<true, true>(header, symbols) : combine<true, false>(header, symbols);
+    }
     return words;
   }
 
@@ -36,11 +40,12 @@ class RiceReader {
     }
     words = header.words(sum_of(widths));
     coded_groups = sum_of(coded);
+    has_short_fields_ = remainder_bits(most_of(most)) <= kShortFieldBits;
     return most_of(most) <= kRawClass;
   }
 
   // A quotient is the distance between two ones.
-  bool read_quotients(StreamHeader header, uint32_t coded_groups) {
+  __attribute__((noinline)) bool read_quotients(StreamHeader header, uint32_t coded_groups) {
     const std::byte* unary = word_at(header.unary_at());
     const uint32_t words = header.unary_words;
     uint32_t ones = 0;
@@ -66,8 +71,8 @@ class RiceReader {
     return longest <= kMaxUnaryBits && total == 32 * words - __builtin_clz(last);
   }
 
-  template <bool Folded>
-  void combine(StreamHeader header, uint32_t* symbols) const {
+  template <bool Folded, bool Short>
+  __attribute__((noinline)) void combine(StreamHeader header, uint32_t* symbols) const {
     const std::byte* remainders = word_at(header.remainders_at());
     const uint8_t* quotients = quotients_;
     for (uint32_t group = 0, groups = header.groups(); group < groups; ++group, symbols += kGroupSymbols) {
@@ -76,7 +81,8 @@ class RiceReader {
       H5WARP_UNROLL
       for (uint32_t i = 0; i < kGroupSymbols; i += kWordLanes) {
         const Words symbol = widen<uint32_t, uint8_t>(quotients + i) * facts.quotient_unit +
-                             unpack_fields(remainders, i, facts.width);
+                             (Short ? unpack_short_fields(remainders, i, facts.width)
+                                    : unpack_fields(remainders, i, facts.width));
         store(symbols + i, Folded ? unfold(symbol) : symbol);
       }
       remainders += facts.width * kGroupSymbols / 8;
@@ -101,6 +107,7 @@ class RiceReader {
 
   static constexpr size_t kSlackBytes = 128;
 
+  bool has_short_fields_ = false;
   alignas(64) uint32_t classes_[kMaxGroups];
   alignas(64) uint8_t quotients_[kTileCells + kSlackBytes];
   alignas(64) uint8_t positions_[kTileCells + kSlackBytes];

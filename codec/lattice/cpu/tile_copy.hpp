@@ -37,8 +37,13 @@ H5WARP_INLINE void copy_row(std::byte* to, int64_t to_stride, const std::byte* f
     for (; count > 0; --count, to += to_stride, from += from_stride) __builtin_memcpy(to, from, sizeof(Part));
     return;
   }
-  for (size_t at = 0; at + kPiece < bytes; at += kPiece) __builtin_memcpy(to + at, from + at, kPiece);
-  __builtin_memcpy(to + bytes - kPiece, from + bytes - kPiece, kPiece);
+  const auto copy_piece = [&](size_t at) H5WARP_LAMBDA {
+    using Piece [[gnu::vector_size(kPiece), gnu::aligned(1), gnu::may_alias]] =
+        uint8_t;  // memcpy would split it.
+    *reinterpret_cast<Piece*>(to + at) = *reinterpret_cast<const Piece*>(from + at);
+  };
+  for (size_t at = 0; at + kPiece < bytes; at += kPiece) copy_piece(at);
+  copy_piece(bytes - kPiece);
 }
 
 template <class Word>

@@ -37,10 +37,16 @@ class GroupDecoder {
     Shapes::restore_values(cells_, scales_, plan_.coding);
     Shapes::to_units(cells_, units_);
 
-    for (; wanted != 0; wanted &= wanted - 1) {
-      const uint32_t lane = lowest_one(wanted);
+    for (uint32_t left = wanted; left != 0; left &= left - 1) {
+      const uint32_t lane = lowest_one(left);
       if (positions_[lane] != spans[lane].end) return false;
       if (spans[lane].flagged) apply_patches<UInt, Rank>(in_, plan_, spans[lane].begin, &units_[lane][0]);
+    }
+    if (count == kLanes &&
+        store_group<UInt, Rank>(plan_, region_, placements[0], reinterpret_cast<UInt*>(units_)))
+      return true;
+    for (; wanted != 0; wanted &= wanted - 1) {
+      const uint32_t lane = lowest_one(wanted);
       store_unit<UInt, Rank>(plan_, region_, first_unit + lane, placements[lane], units_[lane]);
     }
     return true;

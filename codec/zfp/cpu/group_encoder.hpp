@@ -52,7 +52,9 @@ class GroupEncoder {
   }
 
   void load() {
-    for (uint32_t lane = 0; lane < count_; ++lane)
+    const bool loaded = count_ == kLanes && load_group<UInt, Rank>(plan_, source_, first_unit_,
+                                                                   reinterpret_cast<UInt*>(originals_));
+    for (uint32_t lane = 0; lane < count_ && !loaded; ++lane)
       load_unit<UInt, Rank>(plan_, source_, first_unit_ + lane, originals_[lane]);
     for (uint32_t lane = count_; lane < kLanes; ++lane)
       __builtin_memset(originals_[lane], 0, sizeof originals_[lane]);

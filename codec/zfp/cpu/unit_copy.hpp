@@ -60,7 +60,28 @@ void swap_unit_bytes(UInt* cells) {
   for (uint32_t cell = 0; cell < kUnitCells<Rank>; ++cell) cells[cell] = swap_bytes(cells[cell]);
 }
 
-// Calls copy(cell, address, bytes as a constant) for the unit's cells that are in the region. `first`
+template <class UInt, int Rank>
+H5WARP_INLINE bool are_side_by_side(const Region& region, const Placement& first, uint32_t units) {
+  return region.strides[0] == sizeof(UInt) && first.whole_blocks >= units * kUnitBlocks<Rank>;
+}
+
+// Calls copy(cell, address, bytes as a constant) for units that are side by side. It finishes a row before
+// the next, since an array's strides are often powers of two, at which a block's rows evict each other from
+// the cache.
+template <class UInt, int Rank, uint32_t Units, class Copy>
+H5WARP_INLINE void copy_rows(const Region region, const Placement first, Copy copy) {
+  constexpr uint32_t kRows = kBlockCells<Rank> / 4;
+  constexpr std::integral_constant<size_t, 4 * sizeof(UInt)> kRowBytes;
+#pragma GCC unroll 16
+  for (uint32_t row = 0; row < kRows; ++row) {
+    std::byte* start = region.data + (first.offset + row_offset<Rank>(region, row));
+#pragma GCC unroll 16
+    for (uint32_t block = 0; block < Units * kUnitBlocks<Rank>; ++block)
+      copy(4 * (block * kRows + row), start + block * kRowBytes, kRowBytes);
+  }
+}
+
+// The same for the unit's cells that are in the region. `first`
 // places its first block.
 template <class UInt, int Rank, class Copy>
 H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t unit, const Placement first,
@@ -70,16 +91,7 @@ H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t uni
   constexpr std::integral_constant<size_t, 4 * sizeof(UInt)> kRowBytes;
   const bool dense = region.strides[0] == sizeof(UInt);
 
-  if (dense && first.whole_blocks >= kBlocks) {
-    H5WARP_UNROLL
-    for (uint32_t row = 0; row < kRows; ++row) {
-      const int64_t offset = first.offset + row_offset<Rank>(region, row);
-      H5WARP_UNROLL
-      for (uint32_t block = 0; block < kBlocks; ++block)
-        copy(4 * (block * kRows + row), region.data + offset + block * kRowBytes, kRowBytes);
-    }
-    return;
-  }
+  if (are_side_by_side<UInt, Rank>(region, first, 1)) return copy_rows<UInt, Rank, 1>(region, first, copy);
   for (uint32_t block = 0; block < kBlocks; ++block) {
     const Placement placement = block == 0 ? first : place_block<Rank>(grid, region, unit * kBlocks + block);
     for (uint32_t row = 0; row < kRows && placement.inside != 0; ++row) {
@@ -99,27 +111,57 @@ H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t uni
   }
 }
 
+template <class UInt>
+struct CopyToCells {
+  UInt* cells;
+  H5WARP_INLINE void operator()(uint32_t cell, const std::byte* address, auto bytes) const {
+    __builtin_memcpy(cells + cell, address, bytes);
+  }
+};
+
+template <class UInt>
+struct CopyFromCells {
+  const UInt* cells;
+  H5WARP_INLINE void operator()(uint32_t cell, std::byte* address, auto bytes) const {
+    __builtin_memcpy(address, cells + cell, bytes);
+  }
+};
+
 // Blocks past the chunk's last are zeros.
 template <class UInt, int Rank>
 void load_unit(const Plan& plan, const Region& source, uint32_t unit, UInt* cells) {
   const Placement first = place_block<Rank>(plan.grid, source, unit * kUnitBlocks<Rank>);
   const bool whole = first.whole_blocks >= kUnitBlocks<Rank>;
   if (!whole) __builtin_memset(cells, 0, kUnitCells<Rank> * sizeof(UInt));
-  copy_unit<UInt, Rank>(plan.grid, source, unit, first,
-                        [cells](uint32_t cell, const std::byte* address, auto bytes)
-                            H5WARP_LAMBDA { __builtin_memcpy(cells + cell, address, bytes); });
+  copy_unit<UInt, Rank>(plan.grid, source, unit, first, CopyToCells<UInt>{cells});
   for (uint32_t block = 0; block < kUnitBlocks<Rank> && !whole; ++block) {
     pad_block<Rank>(cells, block, place_block<Rank>(plan.grid, source, unit * kUnitBlocks<Rank> + block));
   }
   if (plan.big_endian) swap_unit_bytes<UInt, Rank>(cells);
 }
 
+// Returns false, having done nothing, unless a whole group's units are side by side.
+template <class UInt, int Rank>
+bool load_group(const Plan& plan, const Region& source, uint32_t first_unit, UInt* cells) {
+  constexpr uint32_t kLanes = Group<UInt, Rank>::kLanes;
+  const Placement first = place_block<Rank>(plan.grid, source, first_unit * kUnitBlocks<Rank>);
+  if (plan.big_endian || !are_side_by_side<UInt, Rank>(source, first, kLanes)) return false;
+  copy_rows<UInt, Rank, kLanes>(source, first, CopyToCells<UInt>{cells});
+  return true;
+}
+
+template <class UInt, int Rank>
+bool store_group(const Plan& plan, const Region& region, const Placement& first, const UInt* cells) {
+  constexpr uint32_t kLanes = Group<UInt, Rank>::kLanes;
+  if (plan.big_endian || !are_side_by_side<UInt, Rank>(region, first, kLanes)) return false;
+  copy_rows<UInt, Rank, kLanes>(region, first, CopyFromCells<UInt>{cells});
+  return true;
+}
+
 template <class UInt, int Rank>
 void store_unit(const Plan& plan, const Region& region, uint32_t unit, const Placement& first, UInt* cells) {
   if (plan.big_endian) swap_unit_bytes<UInt, Rank>(cells);
-  copy_unit<UInt, Rank>(plan.grid, region, unit, first,
-                        [cells](uint32_t cell, std::byte* address, auto bytes)
-                            H5WARP_LAMBDA { __builtin_memcpy(address, cells + cell, bytes); });
+  copy_unit<UInt, Rank>(plan.grid, region, unit, first, CopyFromCells<UInt>{cells});
 }
 
 }  // namespace h5warp::zfp::H5WARP_ISA
