@@ -17,4 +17,11 @@ constexpr int kVectorBytes = 16;
 template <class UInt>
 using Lanes = VectorLanes<UInt, kVectorBytes>;
 
+constexpr size_t kCacheLine = 64;
+
+// Asks for as many bytes again after a row's. The processor cannot foresee short rows that lie far apart.
+H5WARP_INLINE void prefetch_after(const std::byte* row, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(row + (2 * bytes - 1 - at), 0, 2);
+}
+
 }  // namespace h5warp::target

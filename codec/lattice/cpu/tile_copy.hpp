@@ -60,6 +60,7 @@ void load_tile(const Placement tile, const Number number, Word* values, Word* sc
     auto* parts = reinterpret_cast<std::byte*>(sizeof(Part) == sizeof(Word) ? values : scratch);
     each_row(tile, [&](const std::byte* row, size_t cell, size_t count) H5WARP_LAMBDA {
       copy_row<Part>(parts + cell * sizeof(Part), sizeof(Part), row, tile.strides[0], count);
+      prefetch_after(row, count * sizeof(Part));
     });
     if constexpr (sizeof(Part) < sizeof(Word)) {
       each_vector<Word>(cells, [&](size_t i) H5WARP_LAMBDA {
@@ -74,8 +75,6 @@ void load_tile(const Placement tile, const Number number, Word* values, Word* sc
     });
   repeat_last_cell(values, cells);
 }
-
-constexpr size_t kCacheLine = 64;
 
 // Whether the box's rows are whole cache lines, which can be written without being read first.
 H5WARP_INLINE bool has_whole_lines(const Placement& tile, uint32_t size) {

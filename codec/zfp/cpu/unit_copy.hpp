@@ -78,6 +78,7 @@ H5WARP_INLINE void copy_rows(const Region region, const Placement first, Copy co
 #pragma GCC unroll 16
     for (uint32_t block = 0; block < Units * kUnitBlocks<Rank>; ++block)
       copy(4 * (block * kRows + row), start + block * kRowBytes, kRowBytes);
+    if constexpr (Units > 1 && Rank > 2) target::prefetch_after(start, Units * kRowBytes);
   }
 }
 
