@@ -16,6 +16,7 @@ from .blocks import transfers
 from .chunks import Box, corner_of, extent_of
 from .elements import Elements, fetched
 from .h5z_zfp import settings_to_keep
+from .inflate import Inflater
 
 Numbers = NDArray[Any]
 
@@ -67,6 +68,7 @@ class Reader:
         self._array = Dataset(dataset) if number_kind(dataset) else None
         # Otherwise h5py converts them, which may change bits.
         self.has_native_numbers = self._array is not None and h5t.py_create(dataset.dtype) == self.datatype
+        self._inflater = Inflater(dataset) if self.has_native_numbers else None
         self._buffer: Numbers = np.empty(0)
 
     def numbers(self, box: Box) -> Numbers:
@@ -76,6 +78,8 @@ class Reader:
         if len(self._buffer) < count:
             self._buffer = np.empty(count, self.dataset.dtype)
         values = self._buffer[:count].reshape(extent_of(box))
+        if self._inflater and self._inflater.read(box, values):
+            return values
         with self._naming_missing_filters():
             for piece, within in transfers(self.dataset, box):
                 self._array.read(piece, out=values[within or ...])
