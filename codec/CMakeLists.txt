@@ -10,6 +10,9 @@ function(add_isa name)
   add_library(h5warp_${name} OBJECT lattice/cpu/cpu_target.cpp zfp/cpu/cpu_target.cpp zfp/cpu/measure.cpp)
   target_compile_definitions(h5warp_${name} PRIVATE H5WARP_ISA=${name})
   target_compile_options(h5warp_${name} PRIVATE ${ARGN})
+  # These checks would more than double the time to compile, and AddressSanitizer finds the bad accesses.
+  target_compile_options(h5warp_${name} PRIVATE
+    $<$<CONFIG:Sanitized>:-fno-sanitize=alignment,null,object-size,pointer-overflow,vptr>)
   target_sources(h5warp_codec PRIVATE $<TARGET_OBJECTS:h5warp_${name}>)
 endfunction()
 

@@ -36,7 +36,7 @@ set_up_for_development() {
   set_up_for_plugin
   install_packages libzfp-dev libgtest-dev libgmock-dev hdf5-tools netcdf-bin pkgconf python3-dev qemu-user \
     libhdf5-openmpi-dev libnetcdf-dev openmpi-bin
-  install_python_packages hdf5plugin matplotlib nanobind netCDF4 pytest rich scikit-build-core \
+  install_python_packages hdf5plugin matplotlib nanobind netCDF4 pytest pytest-xdist rich scikit-build-core \
     dask distributed h5netcdf kerchunk xarray
 }
 

@@ -54,10 +54,13 @@ class GroupEncoder {
   void load() {
     const bool loaded = count_ == kLanes && load_group<UInt, Rank>(plan_, source_, first_unit_,
                                                                    reinterpret_cast<UInt*>(originals_));
-    for (uint32_t lane = 0; lane < count_ && !loaded; ++lane)
-      load_unit<UInt, Rank>(plan_, source_, first_unit_ + lane, originals_[lane]);
-    for (uint32_t lane = count_; lane < kLanes; ++lane)
-      __builtin_memset(originals_[lane], 0, sizeof originals_[lane]);
+    for (uint32_t lane = 0; lane < kLanes && !loaded; ++lane) {
+      if (lane < count_) {
+        load_unit<UInt, Rank>(plan_, source_, first_unit_ + lane, originals_[lane]);
+      } else {
+        __builtin_memset(originals_[lane], 0, sizeof originals_[lane]);
+      }
+    }
     Shapes::to_cells(originals_, values_);
     if (coding_.floating) find_peaks();
   }

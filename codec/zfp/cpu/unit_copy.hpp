@@ -72,13 +72,12 @@ template <class UInt, int Rank, uint32_t Units, class Copy>
 H5WARP_INLINE void copy_rows(const Region region, const Placement first, Copy copy) {
   constexpr uint32_t kRows = kBlockCells<Rank> / 4;
   constexpr std::integral_constant<size_t, 4 * sizeof(UInt)> kRowBytes;
-#pragma GCC unroll 16
+  H5WARP_UNROLL
   for (uint32_t row = 0; row < kRows; ++row) {
-    std::byte* start = region.data + (first.offset + row_offset<Rank>(region, row));
-#pragma GCC unroll 16
+    const int64_t start = first.offset + row_offset<Rank>(region, row);
     for (uint32_t block = 0; block < Units * kUnitBlocks<Rank>; ++block)
-      copy(4 * (block * kRows + row), start + block * kRowBytes, kRowBytes);
-    if constexpr (Units > 1 && Rank > 2) target::prefetch_after(start, Units * kRowBytes);
+      copy(4 * (block * kRows + row), region.data + start + block * kRowBytes, kRowBytes);
+    if constexpr (Units > 1 && Rank > 2) target::prefetch_after(region.data + start, Units * kRowBytes);
   }
 }
 
