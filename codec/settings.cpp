@@ -117,6 +117,8 @@ void check_parameters(const Spelling& spelling, const std::array<uint32_t, 4>& w
 
 }  // namespace
 
+size_t parameter_count(Mode mode) { return find_spelling(static_cast<uint32_t>(mode)).words; }
+
 Settings parse_settings(std::span<const uint32_t> words) {
   if (words.empty()) return {};
   const DefaultFloatEnvironment environment;

@@ -51,6 +51,9 @@ struct Settings {
   std::optional<double> keep;  // One more value that stays exact.
 };
 
+// How many of the parameters are the mode's own. Throws if there is no such mode.
+size_t parameter_count(Mode mode);
+
 // Throws an Error that shows the right spelling.
 Settings parse_settings(std::span<const uint32_t> words);
 

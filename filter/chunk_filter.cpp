@@ -47,12 +47,6 @@ ChunkSpec variable_spec_of(FilterBuffer chunk) {
   return make_variable_spec(header.spec.shape[0]);
 }
 
-size_t parameter_count(Mode mode) {
-  if (!is_lossy(mode)) return 0;
-  if (mode == Mode::zfp_expert) return 4;
-  return mode == Mode::keep_bits || mode == Mode::zfp_precision ? 1 : 2;
-}
-
 // By the way that a dataset's settings take, so that it meets all their checks.
 ChunkSpec made_anew(const ChunkSpec& spec) {
   std::vector<uint32_t> words{static_cast<uint32_t>(spec.mode) + kIntegersToo};

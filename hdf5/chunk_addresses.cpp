@@ -3,6 +3,7 @@
 
 #include "direct/array/file_source.hpp"
 #include "direct/tuning.hpp"
+#include "hdf5/dataset.hpp"
 #include "hdf5/id.hpp"
 #include "hdf5/stored_dataset.hpp"
 
@@ -10,21 +11,6 @@ namespace h5warp::hdf5 {
 namespace {
 
 using Chunks = std::vector<StoredChunk>;
-
-// With an extensible array for an index, and the unlimited axis not first, HDF5 pairs coordinates with the
-// addresses of other chunks.
-bool lists_wrong_addresses(const StoredDataset& dataset) {
-  const Library& library = dataset.library;
-  const Id space(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
-  Sizes most(dataset.layout.rank());
-  check(library.H5Sget_simple_extent_dims(space, nullptr, most.data()), "reading the dataset's shape");
-  if (std::ranges::count(most, H5S_UNLIMITED) != 1 || most[0] == H5S_UNLIMITED) return false;
-  constexpr int kExtensibleArray = 4;
-  int index = kExtensibleArray;
-  if (library.get_chunk_index_type != nullptr)
-    check(library.get_chunk_index_type(dataset.id, &index), "reading the chunk index");
-  return index == kExtensibleArray;
-}
 
 // Only the default driver keeps a file as one plain file.
 std::unique_ptr<File> reopen_file(const Library& library, hid_t file) {
@@ -123,10 +109,23 @@ bool skip_user_block(const StoredDataset& dataset, hid_t file_id, const File& fi
 
 }  // namespace
 
+bool lists_wrong_addresses(const Library& library, hid_t dataset) {
+  const Id space(library, library.H5Dget_space(dataset), "reading the dataset's shape");
+  Sizes most(H5S_MAX_RANK);
+  most.resize(
+      check(library.H5Sget_simple_extent_dims(space, nullptr, most.data()), "reading the dataset's shape"));
+  if (std::ranges::count(most, H5S_UNLIMITED) != 1 || most[0] == H5S_UNLIMITED) return false;
+  constexpr int kExtensibleArray = 4;
+  int index = kExtensibleArray;
+  if (library.get_chunk_index_type != nullptr)
+    check(library.get_chunk_index_type(dataset, &index), "reading the chunk index");
+  return index == kExtensibleArray;
+}
+
 std::unique_ptr<ChunkSource> open_by_address(const StoredDataset& dataset) {
   const Id file_id(dataset.library, dataset.library.H5Iget_file_id(dataset.id), "finding the dataset's file");
   std::unique_ptr<File> file = reopen_file(dataset.library, file_id);
-  if (!file || lists_wrong_addresses(dataset)) return nullptr;
+  if (!file || lists_wrong_addresses(dataset.library, dataset.id)) return nullptr;
   std::optional<Chunks> chunks = Listing(dataset).run();
   if (!chunks || !skip_user_block(dataset, file_id, *file, *chunks)) return nullptr;
   return std::make_unique<FileSource>(dataset.layout, std::move(*chunks), std::move(file));

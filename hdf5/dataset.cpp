@@ -14,8 +14,8 @@ std::unique_ptr<ChunkSource> open_dataset(const Library& library, hid_t dataset,
   if (only != nullptr) check_selection(stored.layout, *only);
   if (!stored.is_ours) return open_by_box(stored);
 
-  const bool is_shared =
-      library.uses_mpi(dataset);  // A flush, or a look at the driver, would need all ranks.
+  // Under MPI a flush, or a look at the driver, would need all ranks.
+  const bool is_shared = library.uses_mpi(dataset);
   if (!is_shared) stored.flush();
   const bool worth_listing = only == nullptr || chunks / tuning::kChunksListedPerRead <=
                                                     32 + most_touched_chunks(stored.layout, *only);

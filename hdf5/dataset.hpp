@@ -21,6 +21,10 @@ std::unique_ptr<ChunkSource> open_dataset(const Library& library, hid_t dataset,
 // are. Otherwise none.
 std::vector<uint32_t> settings_to_keep_streams(const Library& library, hid_t dataset);
 
+// For a chunked dataset. With an extensible array for an index, and the unlimited axis not first, HDF5 pairs
+// coordinates with the addresses of other chunks.
+bool lists_wrong_addresses(const Library& library, hid_t dataset);
+
 // Whether a source stays valid. Otherwise the dataset may change, and needs a new one for each read.
 bool is_unchanging(const Library& library, hid_t dataset);
 

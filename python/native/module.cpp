@@ -103,19 +103,14 @@ void bind_errors(nb::module_& module) {
 void bind_library(nb::module_& module) {
   using hdf5::Library;
   module.attr("FILTER_ID") = hdf5::kFilterId;
+  module.def("thread_limit", [] { return cpu_options_from_environment().threads; });
   module.def("check_settings", [](const Words& words) { parse_settings(words); });
   nb::class_<Library>(module, "Library")
       .def_static("used_by", &Library::used_by, nb::rv_policy::reference)
       .def("register_filter", &register_filter)
       .def("is_unchanging", &hdf5::is_unchanging)
       .def("settings_to_keep_streams", &hdf5::settings_to_keep_streams)
-      .def("chunk_index_type",
-           [](const Library& library, hid_t dataset) -> std::optional<int> {
-             if (library.get_chunk_index_type == nullptr) return std::nullopt;
-             int type = 0;
-             hdf5::check(library.get_chunk_index_type(dataset, &type), "reading the chunk index");
-             return type;
-           })
+      .def("lists_wrong_addresses", &hdf5::lists_wrong_addresses)
       .def("is_bfloat16",
            [](const Library& library, hid_t type) {
              const ElementType element = hdf5::element_type_of(library, type);

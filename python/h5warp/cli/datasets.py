@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 from h5py import h5d, h5f, h5p, h5t, h5z
 
+from .._arrays import write
 from .._selection import Shape
 from . import hdf5
 from .blocks import blocks, choose_chunks
@@ -18,7 +19,7 @@ from .elements import Elements, fill_element, has_references, points_elsewhere
 from .h5z_zfp import copy_blocks
 from .hdf5 import Stage
 from .terminal import Advance
-from .values import Reader, write_elements, write_numbers
+from .values import Reader, write_elements
 
 BUILT_IN_FILTERS = {
     h5z.FILTER_DEFLATE: "gzip",
@@ -123,7 +124,7 @@ def copy_values(
         if keeps_chunks:
             reader.check(box)  # Or damage would be copied unnoticed.
         elif reader.has_native_numbers:
-            write_numbers(target, box, reader.numbers(box))
+            write(target, reader.numbers(box), box)
         else:
             with reader.elements(box) as elements:
                 redirect(reader.datatype, elements)

@@ -1,7 +1,6 @@
 """Reading gzip's chunks on all cores. HDF5 would take one, and most netCDF-4 files have them."""
 
 import math
-import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,25 +9,17 @@ import numpy as np
 from h5py import h5z
 from numpy.typing import NDArray
 
+from .._native import thread_limit
 from .chunks import Box, corner_of, extent_of, grid, shifted, stored_size
 from .hdf5 import pipeline_of
 
 LEAST_CHUNK_BYTES = 64 << 10  # Smaller ones take longer to hand over.
 
 
-def thread_count() -> int:
-    cap, usable = os.environ.get("H5WARP_THREADS", ""), len(os.sched_getaffinity(0))
-    return min(int(cap) or usable, usable) if cap.isdecimal() else usable
-
-
 class Inflater:
     def __init__(self, dataset: h5py.Dataset) -> None:
-        self.dataset, self.chunks, self.shape, self.dtype = (
-            dataset,
-            dataset.chunks,
-            dataset.shape,
-            dataset.dtype,
-        )
+        self.dataset = dataset
+        self.chunks, self.shape, self.dtype = dataset.chunks, dataset.shape, dataset.dtype
         self.chunk_bytes = math.prod(self.chunks or ()) * self.dtype.itemsize
         pipeline = pipeline_of(dataset)
         self.is_shuffled = bool(pipeline) and pipeline[0][:2] == (h5z.FILTER_SHUFFLE, (self.dtype.itemsize,))
@@ -42,7 +33,7 @@ class Inflater:
             for side, step, length in zip(box, self.chunks, self.shape, strict=True)
         ):
             return False
-        with ThreadPoolExecutor(thread_count()) as pool:
+        with ThreadPoolExecutor(thread_limit()) as pool:
             outcomes = []
             for start in grid(extent_of(box), self.chunks):
                 within = shifted(tuple(slice(0, step) for step in self.chunks), start)

@@ -10,7 +10,7 @@ import numpy as np
 from h5py import h5s, h5t
 from numpy.typing import NDArray
 
-from .._arrays import Dataset, write
+from .._arrays import Dataset
 from . import hdf5
 from .blocks import transfers
 from .chunks import Box, corner_of, extent_of
@@ -50,11 +50,6 @@ def write_elements(dataset: h5py.Dataset, box: Box, elements: Elements) -> None:
     move_elements("H5Dwrite", dataset, box, elements)
 
 
-def write_numbers(dataset: h5py.Dataset, box: Box, values: Numbers) -> None:
-    for piece, within in transfers(dataset, box):
-        write(dataset, values[within or ...], piece)
-
-
 class MissingFilterError(OSError):
     pass
 
@@ -81,8 +76,7 @@ class Reader:
         if self._inflater and self._inflater.read(box, values):
             return values
         with self._naming_missing_filters():
-            for piece, within in transfers(self.dataset, box):
-                self._array.read(piece, out=values[within or ...])
+            self._array.read(box, out=values)
         return values
 
     @contextlib.contextmanager

@@ -15,15 +15,11 @@ from .zarr import Codec
 
 __all__ = ["references"]
 
-EXTENSIBLE_ARRAY = 4  # A kind of chunk index.
-
 
 def lists_wrong_addresses(dataset: h5py.Dataset) -> bool:
     """There HDF5 pairs coordinates with other chunks' addresses, and no checksum would notice."""
-    if not dataset.chunks or dataset.maxshape.count(None) != 1 or dataset.maxshape[0] is None:
-        return False
     with lock:
-        return library.chunk_index_type(dataset.id.id) in (EXTENSIBLE_ARRAY, None)
+        return bool(dataset.chunks) and library.lists_wrong_addresses(dataset.id.id)
 
 
 class UnlockedFile(h5py.File):  # type: ignore[misc]
