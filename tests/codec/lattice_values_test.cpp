@@ -5,6 +5,7 @@
 
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
+#include "tests/fixtures/promises.hpp"
 
 namespace h5warp {
 namespace {
@@ -15,31 +16,8 @@ Parts round_trip(const ChunkSpec& spec, const Parts& parts) {
   return parts_of(spec, decode_on_one_core(spec, encode(spec, from_parts(spec, parts))));
 }
 
-long double bound_for(const ChunkSpec& spec, long double value) {
-  if (spec.mode == Mode::keep_bits)
-    return std::ldexp(std::abs(value), -static_cast<int>(spec.parameters[0]) - 1);
-  return spec.mode == Mode::tolerance ? double_from_words(spec.parameters[0], spec.parameters[1]) : 0;
-}
-
 testing::AssertionResult keeps_promises(const ChunkSpec& spec, const Parts& parts, const Parts& decoded) {
-  const ElementType type = spec.type();
-  const uint64_t fill = join_words(spec.fill[0], spec.fill[1]);
-  Parts kept{fill};
-  for (const double value : {999.0, -999.0, 9999.0, -9999.0, 1e20, 9.96921e36})
-    kept.push_back(round_to_type(value, type).value_or(0));
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (decoded[i] == parts[i]) continue;
-    const long double before = number_of(parts[i], type);
-    const long double after = number_of(decoded[i], type);
-    const bool may_change =
-        is_lossy(spec.mode) && std::isfinite(before) && std::ranges::count(kept, parts[i]) == 0;
-    if (!may_change || !(std::abs(after - before) <= bound_for(spec, before)) || before * after < 0 ||
-        (before == 0 && after != 0) || (fill != 0 && decoded[i] == fill)) {
-      return testing::AssertionFailure() << "part " << i << ", " << before << std::hex << " (" << parts[i]
-                                         << "), became " << after << " (" << decoded[i] << ")";
-    }
-  }
-  return testing::AssertionSuccess();
+  return h5warp::keeps_promises(spec, from_parts(spec, parts), from_parts(spec, decoded));
 }
 
 TEST(LatticeValues, KeepTheirBoundsSignsAndSpecialValues) {
@@ -47,8 +25,7 @@ TEST(LatticeValues, KeepTheirBoundsSignsAndSpecialValues) {
   for_each_lattice_sample(100, 30, [&](const Sample& sample, Random&) {
     const Bytes chunk = encode(sample.spec, sample.values);
     verbatim += header_of(chunk).codec == Codec::verbatim ? 1 : 0;
-    ASSERT_TRUE(keeps_promises(sample.spec, parts_of(sample.spec, sample.values),
-                               parts_of(sample.spec, decode_on_one_core(sample.spec, chunk))));
+    ASSERT_TRUE(keeps_promises(sample.spec, sample.values, decode_on_one_core(sample.spec, chunk)));
   });
   EXPECT_GT(verbatim, 0);
   EXPECT_LT(verbatim, 150);

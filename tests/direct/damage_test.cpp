@@ -1,5 +1,4 @@
 // A damaged chunk is an error, and the same one, on every decoder.
-#include "codec/chunk/checksums.hpp"
 #include "codec/error.hpp"
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
@@ -18,16 +17,6 @@ Fault fault_in(Decode decode) {
 }
 
 void flip_bit(Bytes& chunk, size_t bit) { chunk[bit / 8] ^= std::byte{1} << bit % 8; }
-
-// Makes the checksums fit again, as a faulty writer's would, so that the damage reaches the decoder proper.
-void reseal(Bytes& chunk) {
-  Header header = header_of(chunk);
-  header.checksum = header_checksum(header);
-  std::memcpy(chunk.data(), &header, sizeof header);
-  if (stored_bytes(header.body_words) != chunk.size()) return;
-  write_checksums(view_chunk(chunk.data(), header), 0, segment_count(header.body_words),
-                  &chunk[sizeof header], Isa::portable);
-}
 
 class Damage : public EachDecoder {
  protected:

@@ -21,4 +21,10 @@ inline DecodeRequest request_for(std::span<const std::byte> chunk, const Region&
 
 Header header_of(std::span<const std::byte> chunk);
 
+// Makes the checksums fit again, as a faulty writer's would, so that damage reaches the decoder proper.
+void reseal(Bytes& chunk);
+
+// The elements of a box within a chunk's values, side by side.
+Bytes box_of(const ChunkSpec& spec, const Bytes& values, const Shape& begin, const Shape& end);
+
 }  // namespace h5warp

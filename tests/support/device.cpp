@@ -81,4 +81,13 @@ Bytes DeviceEncoding::chunk(size_t number) const {
   return bytes;
 }
 
+Bytes encode_on_gpu(const ChunkSpec& spec, std::span<const std::byte> values) {
+  const DeviceBuffer buffer(values);
+  const Region source = whole_chunk(spec, buffer.data());
+  DeviceEncoding encoding(spec, {&source, 1}, padded_size(stored_bytes(verbatim_words(spec))));
+  encoding.start({});
+  encoding.finish();
+  return encoding.chunk(0);
+}
+
 }  // namespace h5warp

@@ -63,4 +63,6 @@ class DeviceEncoding {
   std::vector<uint64_t> offsets_;
 };
 
+Bytes encode_on_gpu(const ChunkSpec& spec, std::span<const std::byte> values);
+
 }  // namespace h5warp

@@ -1,0 +1,68 @@
+#include "tests/fuzz/trial.hpp"
+
+#include "codec/error.hpp"
+#include "direct/cpu_decode.hpp"
+
+namespace h5warp::fuzz {
+namespace {
+
+std::optional<Bytes> decode_box(const auto& decode, const Trial& trial, const Shape& begin,
+                                const Shape& end) {
+  Region region = packed_region(nullptr, trial.spec.element_size, begin, end);
+  Bytes values(element_count(region) * trial.spec.element_size, std::byte{0xcd});
+  region.data = values.data();
+  const DecodeRequest request = request_for(trial.chunk, region);
+  try {
+    decode(trial.spec, std::span(&request, 1), values);
+  } catch (const DamagedChunk&) {
+    return std::nullopt;
+  }
+  return values;
+}
+
+testing::AssertionResult box_agrees(const Decoder& decoder, const Trial& trial,
+                                    std::optional<Bytes> expected) {
+  const ChunkSpec& spec = trial.spec;
+  std::minstd_rand random(trial.chunk.size() + raw_bytes(spec));
+  Shape begin{};
+  Shape end{};
+  for (int axis = 0; axis < kAxes; ++axis) {
+    begin[axis] = random() % spec.shape[axis];
+    end[axis] = begin[axis] + 1 + random() % (spec.shape[axis] - begin[axis]);
+  }
+  // It may well miss the fault of a refused chunk, and then has only to stay within its buffers.
+  const std::optional<Bytes> box = decode_box(decoder.decode, trial, begin, end);
+  if (!expected) return testing::AssertionSuccess();
+  if (!box) return testing::AssertionFailure() << "a box is refused";
+  return same_bytes(*box, box_of(spec, *expected, begin, end)) << " in a box";
+}
+
+}  // namespace
+
+std::optional<Trial> trial_of(const Target& target, Input input) {
+  try {
+    return target.read(input);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Bytes> expected_values(const Trial& trial) {
+  const auto decode = [](const ChunkSpec& spec, std::span<const DecodeRequest> requests, const Bytes&) {
+    decode_on_cpu(spec, requests, {.isa = Isa::portable});
+  };
+  return decode_box(decode, trial, {}, trial.spec.shape);
+}
+
+testing::AssertionResult agrees(const Decoder& decoder, const Trial& trial,
+                                const std::optional<Bytes>& expected) {
+  if (decoder.isa != Isa::portable) {
+    const std::optional<Bytes> actual = decode_box(decoder.decode, trial, {}, trial.spec.shape);
+    if (actual.has_value() != expected.has_value())
+      return testing::AssertionFailure() << "the chunk is " << (actual ? "accepted" : "refused");
+    if (actual && expected && *actual != *expected) return same_bytes(*actual, *expected);
+  }
+  return box_agrees(decoder, trial, expected);
+}
+
+}  // namespace h5warp::fuzz

@@ -1,0 +1,19 @@
+// What must hold for any chunk at all.
+#pragma once
+
+#include "tests/fixtures/decoders.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace h5warp::fuzz {
+
+// Nothing if the target refuses the input.
+std::optional<Trial> trial_of(const Target& target, Input input);
+
+// By the portable code. Nothing if the chunk is refused.
+std::optional<Bytes> expected_values(const Trial& trial);
+
+// The decoder refuses the same or gives the same bits, for the whole chunk and for a box within it.
+testing::AssertionResult agrees(const Decoder& decoder, const Trial& trial,
+                                const std::optional<Bytes>& expected);
+
+}  // namespace h5warp::fuzz
