@@ -5,7 +5,34 @@
 namespace h5warp::zfp::H5WARP_ISA {
 namespace {
 
-// Only the count of significant coefficients carries over from plane to plane.
+// The part of a plane that starts with its group bit, if that is short and stops before the block's last
+// cell.
+struct SearchTable {
+  static constexpr uint32_t kBits = 12;
+  static constexpr uint8_t kTooLong = 255;
+
+  struct Search {
+    uint8_t length;
+    uint8_t coefficients;
+  } searches[1 << kBits]{};
+
+  constexpr SearchTable() {
+    for (uint32_t bits = 0; bits < 1 << kBits; ++bits) {
+      uint8_t length = 0;
+      uint8_t coefficients = 0;
+      while (bits >> length++ & 1) {
+        const int passed = std::countr_zero(bits >> length | 1 << kBits) + 1;
+        length += passed;
+        coefficients += passed;
+      }
+      searches[bits] = {.length = length, .coefficients = length <= kBits ? coefficients : kTooLong};
+    }
+  }
+};
+constexpr SearchTable kSearchTable;
+
+// Only the count of significant coefficients carries over from plane to plane. Each block waits for the one
+// before, so all that counts here is latency.
 template <uint32_t Cells>
 class PlaneSkipper {
  public:
@@ -16,7 +43,9 @@ class PlaneSkipper {
     if constexpr (Cells == 4) {
       while (planes > 0 && significant_ < Cells) planes -= look_up_planes(planes);
     } else {
-      for (; planes > 0 && significant_ < Cells && position_ < limit; --planes) skip_plane();
+      planes -= skip_top_planes(planes);
+      for (; planes > 0 && significant_ < Cells && position_ < limit; --planes)
+        Cells == 16 ? look_up_plane() : skip_plane();
     }
     return position_ + planes * Cells;
   }
@@ -27,6 +56,30 @@ class PlaneSkipper {
     uint64_t bits = 0;
     __builtin_memcpy(&bits, in_.data + lesser(position_ / 8, 4 * in_.words), sizeof bits);
     return bits >> position_ % 8;
+  }
+
+  // Most blocks start with empty planes, and then some in which only the mean is significant. Returns how
+  // many it has passed.
+  H5WARP_INLINE uint32_t skip_top_planes(uint32_t planes) {
+    const uint64_t bits = window();
+    const uint32_t empty = lesser(lowest_one(bits | 1 << 16), planes);
+    const uint64_t rest = bits >> empty;
+    const bool mean_alone = (rest & 7) == 3 && empty < planes;
+    const uint32_t pairs =
+        lesser(lowest_one((rest >> 4 & kEvenBits<uint64_t>) | uint64_t{1} << 36) / 2, planes - empty - 1);
+    const uint32_t with_mean = mean_alone ? pairs + 1 : 0;
+    significant_ = mean_alone;
+    position_ += empty + 2 * with_mean + significant_;
+    return empty + with_mean;
+  }
+
+  H5WARP_INLINE void look_up_plane() {
+    position_ += significant_;
+    const auto [length, coefficients] = kSearchTable.searches[low_bits(window(), SearchTable::kBits)];
+    if (significant_ + coefficients >= Cells) [[unlikely]]
+      return skip_tokens();
+    position_ += length;
+    significant_ += coefficients;
   }
 
   // Returns how many of them it has passed.
@@ -44,8 +97,7 @@ class PlaneSkipper {
     return count;
   }
 
-  // Each block waits for the one before, so the usual plane takes a shorter way than read_tokens. Its group
-  // bit counts as following a one.
+  // The usual plane takes a shorter way than read_tokens. Its group bit counts as following a one.
   H5WARP_INLINE void skip_plane() {
     constexpr uint64_t kEven = kEvenBits<uint64_t>;
     constexpr uint32_t kSpan = 56;
