@@ -52,13 +52,14 @@ cudaError_t encode_batch(const ChunkSpec& spec, const Plan& plan, const EncodeBa
   };
   const bool zfp = plan.coded.codec == Codec::zfp;
   if (!zfp && has_plain_tiles(plan.lattice)) run(encode_plain_tiles, plan.lattice);
+  if (!zfp && has_integer_tiles(plan.lattice)) run(encode_integer_tiles, plan.lattice);
   zfp ? run(measure_zfp, plan.zfp) : run(encode_tiles, plan.lattice);
   run(find_places);
   if (batch.capacity == 0) return status;
 
   run(write_headers);
   zfp ? run(write_zfp, plan.zfp) : run(place_tiles);
-  zfp&& is_lossy(spec.mode) ? run(write_verbatim_zfp, plan.zfp) : run(write_verbatim, plan.lattice);
+  (zfp && is_lossy(spec.mode)) ? run(write_verbatim_zfp, plan.zfp) : run(write_verbatim, plan.lattice);
   run(write_checksums);
   return status;
 }

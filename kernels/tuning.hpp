@@ -54,7 +54,11 @@ constexpr uint32_t kTilesPerBlock = 8;
 template <class Part>
 constexpr uint32_t kLatticeBlocksPerProcessor = sizeof(Part) == 8 ? 5 : 8;
 
+// Up to so many absent cells of a tile are predicted one after another.
+constexpr uint32_t kMostCellsInTurn = 48;
+
 constexpr uint32_t kPlainBlocksPerProcessor = blocks_for(8, 4);
+constexpr uint32_t kIntegerBlocksPerProcessor = blocks_for(8, 4);
 template <class Word>
 constexpr uint32_t kGeneralBlocksPerProcessor = blocks_for(sizeof(Word) == 8 ? 3 : 4, 2);
 

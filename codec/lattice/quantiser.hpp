@@ -95,6 +95,18 @@ H5WARP_INLINE Word largest_integer(const Number& number) {
   return ~Word{0} >> (kBitsOf<Word> - 1 - number.sign_at + number.is_signed);
 }
 
+// False only if every value in the range is finite, and rounds within the bound.
+template <class Word>
+H5WARP_INLINE bool may_miss(const Plan& plan, Range<Word> keys) {
+  const Number& number = plan.number;
+  if (!number.floating) {
+    const bool near_the_end = keys.most_magnitude() > largest_integer<Word>(number) - plan.lattice.tolerance;
+    return is_lossy(plan.mode) && (near_the_end || (!number.is_signed && keys.least < 0));
+  }
+  if (plan.mode == Mode::lossless) return keys.most_magnitude() >= number.infinity;
+  return plan.mode == Mode::keep_bits || keys.most_magnitude() >= plan.lattice.coarse_bits;
+}
+
 // The multiple of the step that is nearest to an integer. It misses if the type cannot hold that multiple.
 // `Short` promises 8 or 16 bits.
 template <bool Short, class Word>

@@ -74,16 +74,22 @@ struct Tally {
   }
 
   // A bit for each that is worth a trial. Among a few hundred integers each is frequent, so a common one must
-  // also beat the mean by far.
-  [[nodiscard]] H5WARP_INLINE uint32_t suspects(uint32_t cells) const {
+  // also beat the mean by far. count(test) gives the number of keys that pass a test.
+  template <class Count>
+  [[nodiscard]] H5WARP_INLINE uint32_t suspects(uint32_t cells, Count count) const {
     constexpr uint32_t kTimesTheMean = 8;
     const Word width = range.width();
     const bool few = width >= kTimesTheMean && width < Word{kCommonShare - 1} * kTimesTheMean;
     const uint32_t found = suspects_above(
         few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean) : cells / kCommonShare);
-    // A zero amid a narrow range costs less as a residual than its mask would.
+    // Of just two values, either one's mask leaves a constant.
+    if (next_least == range.most) return found == 0 ? 0 : counts[1] <= counts[2] ? 2 : 4;
+    if ((found & 1) == 0 || range.least >= 0 || range.most <= 0) return found;
+    // A zero amid a narrow range costs less as a residual than its mask would. And one that does not stand
+    // out from its neighbours is only the commonest value.
     constexpr uint32_t kNarrow = 64;
-    return range.least < 0 && range.most > 0 && width < kNarrow ? found & ~1U : found;
+    const auto is_beside_zero = [](auto key) H5WARP_LAMBDA { return key == 1 || key == -1; };
+    return width < kNarrow || (few && counts[0] <= 2 * count(is_beside_zero)) ? found & ~1U : found;
   }
 
   // Quicker, and never false where there is one.

@@ -52,6 +52,17 @@ Tally<Word> tally_of(const Word* values, uint32_t cells, const Keys<Word> keys, 
 }
 
 template <class Word>
+uint32_t suspects_of(const Word* values, uint32_t cells, const Keys<Word> keys, const Tally<Word>& tally) {
+  return tally.suspects(cells, [&](auto test) {
+    SignedVector<Word> count{};
+    each_vector<Word>(cells, [&](size_t i) H5WARP_LAMBDA {
+      count = test(bit_cast<SignedVector<Word>>(keys.bits_of(load(values + i)))) ? count + 1 : count;
+    });
+    return static_cast<uint32_t>(sum_of(count));
+  });
+}
+
+template <class Word>
 ExactMappings exact_mappings(const Word* values, uint32_t cells, const Number& number) {
   const ExactCodes<Lanes<Word>> exact(number);
   Vector<Word> ones{};

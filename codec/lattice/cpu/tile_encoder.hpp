@@ -30,15 +30,17 @@ class TileEncoder {
     on_lattice_ = is_on_lattice(plan_, range);
     best_ = writer_.write(tile, has_special ? &aside_ : nullptr, on_lattice_, out);
 
-    if (range.width() != 0) try_suspects(tally_of(ordinary, tile.cells(), keys_, range));
+    if (range.width() != 0) try_suspects(ordinary, range);
     if (on_lattice_ && has_huge_values(plan_, range)) try_without_huge_values();
     if (best_.listed_cells > few_cells(tile.cells())) try_writing(nullptr, false);
     return best_.words;
   }
 
  private:
-  void try_suspects(const Tally<Word>& tally) {
-    for (uint32_t suspects = tally.suspects(tile_->cells()); suspects != 0; suspects &= suspects - 1) {
+  void try_suspects(const Word* values, Range<Word> range) {
+    const Tally<Word> tally = tally_of(values, tile_->cells(), keys_, range);
+    for (uint32_t suspects = suspects_of(values, tile_->cells(), keys_, tally); suspects != 0;
+         suspects &= suspects - 1) {
       const Word value = keys_.value(tally.key(lowest_one(suspects)));
       try_setting_aside(CellSet::where_equal(rounded_.input(), tile_->cells(), value));
     }

@@ -15,7 +15,12 @@ __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[C
       std::conditional_t<kBytes == 8, uint2, std::conditional_t<kBytes == 4, uint32_t, Part>>>;
   Stored stored;
   __builtin_memcpy(&stored, parts, kBytes);
-  __stcs(reinterpret_cast<Stored*>(to), stored);
+  // Other tiles may fill the rest of a lone part's sector, so that should stay in the cache.
+  if constexpr (Count == 1) {
+    *reinterpret_cast<Stored*>(to) = stored;
+  } else {
+    __stcs(reinterpret_cast<Stored*>(to), stored);
+  }
 }
 
 // For a tile that has a walk. value_of(sum) gives a cell's part.

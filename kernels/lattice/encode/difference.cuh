@@ -3,17 +3,59 @@
 
 #include "kernels/lattice/encode/prediction.cuh"
 #include "kernels/lattice/lines.cuh"
+#include "kernels/tuning.hpp"
 
 namespace h5warp::kernels::tiles {
 
 // The decoder takes an absent cell's residual as zero, so the cell gets the value that is predicted for it.
-// That depends on the cells before it, so each thread takes a row, a step behind the rows that it depends on.
+// That depends on the cells before it.
 class AbsentCells {
  public:
   __device__ AbsentCells(const Layer& layer, const Prediction& prediction)
       : layer_(layer), orders_(prediction.orders), base_(prediction.base) {}
 
   __device__ __forceinline__ void predict() {
+    const uint32_t count = block_sum(count_ones(layer_.absent[threadIdx.x]));
+    count <= tuning::kMostCellsInTurn ? predict_in_turn() : predict_in_waves();
+  }
+
+ private:
+  // For a few cells, one warp is quicker. Each of 27 lanes has a term of a cell's residual.
+  __device__ __forceinline__ void predict_in_turn() {
+    const uint32_t back[kTileAxes] = {lane_id() % 3, lane_id() / 3 % 3, lane_id() / 9};
+#pragma unroll 1
+    for (uint32_t first = 0; first < kSetWords && warp_id() == 0; first += kWarpSize) {
+      const uint32_t own = layer_.absent[first + lane_id()];
+#pragma unroll 1
+      for (uint32_t words = __ballot_sync(kAllLanes, own != 0); words != 0; words &= words - 1) {
+        const uint32_t word = first + lowest_one(words);
+#pragma unroll 1
+        for (uint32_t set = layer_.absent[word]; set != 0; set &= set - 1)
+          predict_cell(kThreadCells * word + lowest_one(set), back);
+      }
+    }
+    __syncthreads();
+  }
+
+  __device__ __forceinline__ void predict_cell(uint32_t cell, const uint32_t (&back)[kTileAxes]) {
+    const Geometry::Position at = layer_.tile.position_of(cell);
+    const uint32_t coordinates[kTileAxes] = {at.x, at.y, at.z};
+    uint32_t weight = 1;
+    uint32_t neighbour = cell;
+#pragma unroll
+    for (int axis = 0; axis < kTileAxes; ++axis) {
+      const uint32_t order = lesser(coordinates[axis], order_along(orders_, axis));
+      weight *= back[axis] > order ? 0 : back[axis] == 1 ? 0 - order : 1;
+      neighbour -= lesser(back[axis], order) * layer_.tile.distance_along(axis);
+    }
+    const uint32_t residual = warp_reduce<Reduction::sum>(weight * (layer_.cube.cell(neighbour) - base_));
+    __syncwarp();
+    if (lane_id() == 0) layer_.cube.cell(cell) -= residual;
+    __syncwarp();
+  }
+
+  // Each thread takes a row, a step behind the rows that it depends on.
+  __device__ __forceinline__ void predict_in_waves() {
     const Geometry& tile = layer_.tile;
     const uint32_t length = tile.extent[0];
     const uint32_t rows = tile.extent[1] * tile.extent[2];
@@ -36,7 +78,6 @@ class AbsentCells {
     }
   }
 
- private:
   // A difference along one axis. What it does not reach has no weight and lies within the tile, so that all
   // loads can be under way at once.
   struct Stencil {

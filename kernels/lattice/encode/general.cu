@@ -86,7 +86,7 @@ class TileEncoder {
     const Range<Word> range = block_any(special_ != 0) ? ordinary.range(key_of) : all;
     const bool on_lattice = is_on_lattice(plan_, range);
     trials_ = 1U << kNothingAside;
-    if (range.width() != 0) note_suspects(keys, ordinary.tally(keys, range));
+    if (range.width() != 0) note_suspects(keys, ordinary, range);
     if (on_lattice && has_huge_values(plan_, range)) note_huge_values();
     return {.aside = special_, .on_lattice = on_lattice};
   }
@@ -107,7 +107,8 @@ class TileEncoder {
       customary =
           lanes(range.has(keys.of(own)) && is_kept(own, round(own).value, own, kept.origin)) & ~declared;
 #pragma unroll 1
-      for (bool more = declared != 0 || may_miss(range); more; more = (declared &= declared - 1) != 0) {
+      for (bool more = declared != 0 || may_miss(plan_, range); more;
+           more = (declared &= declared - 1) != 0) {
         const Word bits = first_of(declared | 1U << 31);
         special_ |= where([&](Word value) {
           const auto result = round(value);
@@ -137,20 +138,10 @@ class TileEncoder {
     });
   }
 
-  // False only if every value in the range is finite, and rounds within the bound.
-  [[nodiscard]] __device__ __forceinline__ bool may_miss(Range<Word> range) const {
-    const Number& number = plan_.number;
-    if (!number.floating) {
-      const bool near_the_end =
-          range.most_magnitude() > largest_integer<Word>(number) - plan_.lattice.tolerance;
-      return is_lossy(plan_.mode) && (near_the_end || (!number.is_signed && range.least < 0));
-    }
-    if (plan_.mode == Mode::lossless) return range.most_magnitude() >= number.infinity;
-    return plan_.mode == Mode::keep_bits || range.most_magnitude() >= plan_.lattice.coarse_bits;
-  }
-
-  __device__ __forceinline__ void note_suspects(const Keys<Word>& keys, const Tally<Word>& tally) {
-    const uint32_t suspects = tally.suspects(tile_.cell_count);
+  __device__ __forceinline__ void note_suspects(const Keys<Word>& keys, const FilledValues<Word>& ordinary,
+                                                Range<Word> range) {
+    const Tally<Word> tally = ordinary.tally(keys, range);
+    const uint32_t suspects = ordinary.suspects(keys, tally, tile_.cell_count);
     trials_ |= suspects;
 #pragma unroll 1
     for (uint32_t left = suspects; left != 0; left &= left - 1) {
@@ -190,7 +181,7 @@ cudaError_t launch_general(const lattice::Plan& plan, const Encoding& encoding, 
   TaskShape shape = tile_tasks(encoding, launch);
   shape.shared_bytes = sizeof(Shared<Word>);
   return launch_tasks(general_kernel<Word>, shape, launch, plan, encoding, shape.block_tasks,
-                      has_plain_tiles(plan));
+                      has_plain_tiles(plan) || has_integer_tiles(plan));
 }
 
 }  // namespace

@@ -115,7 +115,9 @@ class PatchWriter {
       const bool past_half = untried_ != 0 && 2 * (counts.before + count_ones(untried_)) >= counts.all;
       value_ = values_[block_reduce<Reduction::least>(
           past_half ? kThreadCells * threadIdx.x + lowest_one(untried_) : ~0U)];
-      same_ = untried_ & values_.where([&](Word value) { return value == value_; });
+      same_ = 0;
+      each_cell(untried_,
+                [&](uint32_t cell) { same_ |= uint32_t{values_[cell] == value_} << cell % kThreadCells; });
       untried_ &= ~same_;
       if (const uint32_t count = block_sum(count_ones(same_)); is_worth_a_mask(count, listed_)) {
         listed_ -= count;

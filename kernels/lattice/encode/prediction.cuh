@@ -243,8 +243,7 @@ class PredictionChooser {
   uint32_t least_;
   uint32_t range_;
   uint32_t first_cell_;
-  // Through a shuffle, which tells the compiler that the whole warp has the same value.
-  uint32_t warp_ = __shfl_sync(kAllLanes, warp_id(), 0);
+  uint32_t warp_ = uniform(warp_id());
   uint32_t row_ = layer_.tile.extent[0];
   uint32_t plane_ = layer_.tile.plane();
   uint32_t groups_ = 0;

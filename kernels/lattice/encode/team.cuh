@@ -7,6 +7,12 @@ namespace h5warp::kernels::tiles {
 
 __device__ inline uint32_t warp_id() { return threadIdx.x / kWarpSize; }
 
+// For a value that all lanes have. The shuffle tells the compiler so, which spares registers.
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+  return __shfl_sync(kAllLanes, value, 0);
+}
+
 // Gives each warp's `value`, as its last lane has it.
 template <class T>
 __device__ __forceinline__ std::array<T, kWarps> gather_warps(T value) {
@@ -20,12 +26,14 @@ __device__ __forceinline__ std::array<T, kWarps> gather_warps(T value) {
 template <Reduction Kind, class T>
 __device__ __forceinline__ T block_reduce(T value) {
   const auto of = gather_warps(warp_reduce<Kind>(value));
-  return combine<Kind>(combine<Kind>(of[0], of[1]), combine<Kind>(of[2], of[3]));
+  return uniform(combine<Kind>(combine<Kind>(of[0], of[1]), combine<Kind>(of[2], of[3])));
 }
 
 __device__ __forceinline__ uint32_t block_sum(uint32_t value) { return block_reduce<Reduction::sum>(value); }
 
-__device__ __forceinline__ bool block_any(bool condition) { return __syncthreads_or(condition) != 0; }
+__device__ __forceinline__ bool block_any(bool condition) {
+  return uniform(__syncthreads_or(condition)) != 0;
+}
 
 struct Scanned {
   uint32_t before;  // Over the threads before this one, or zero.

@@ -24,8 +24,8 @@ template <class Word>
 __device__ __forceinline__ Range<Word> unite(Range<Word> own) {
   const auto of = gather_warps(
       Range<Word>{warp_reduce<Reduction::least>(own.least), warp_reduce<Reduction::most>(own.most)});
-  return {.least = lesser(lesser(of[0].least, of[1].least), lesser(of[2].least, of[3].least)),
-          .most = greater(greater(of[0].most, of[1].most), greater(of[2].most, of[3].most))};
+  return {.least = uniform(lesser(lesser(of[0].least, of[1].least), lesser(of[2].least, of[3].least))),
+          .most = uniform(greater(greater(of[0].most, of[1].most), greater(of[2].most, of[3].most)))};
 }
 
 template <class Word>
@@ -41,10 +41,12 @@ struct Values {
   // Has a barrier.
   __device__ __forceinline__ void load(const Geometry& tile, const Number& number) {
     if constexpr (sizeof(Word) == 4) {
-      if (number.size == 1) return load_parts<uint8_t>(tile, number);
-      if (number.size == 2) return load_parts<uint16_t>(tile, number);
+      if (number.size < 4) return load_short(tile, number);
     }
     load_parts<Word>(tile, number);
+  }
+  __device__ __forceinline__ void load_short(const Geometry& tile, const Number& number) {
+    number.size == 1 ? load_parts<uint8_t>(tile, number) : load_parts<uint16_t>(tile, number);
   }
 
   // Calls visit(value) for this thread's cells. `to` gets what that returns, unless it is void.
@@ -183,6 +185,15 @@ class FilledValues {
             .next_least = inner.least,
             .next_most = inner.most,
             .counts = {block_sum(zeros), extremes & 0xffff, extremes >> 16}};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint32_t suspects(const Keys<Word> keys, const Tally<Word>& tally,
+                                                             uint32_t cells) const {
+    return tally.suspects(cells, [&](auto test) {
+      uint32_t count = 0;
+      each([&](Word value) { count += test(keys.of(value)); });
+      return block_sum(count);
+    });
   }
 
   [[nodiscard]] __device__ __forceinline__ ExactMappings exact_mappings(const Number& number) const {
