@@ -13,7 +13,7 @@ from bench import codec, direct_reads, direct_writes, pack, sizes, through_h5py
 from bench.native import Native
 from bench.workloads import CODECS
 
-GPU_SECTIONS = ("gpu", "modes", "devices", "thresholds", "gpu-reads", "gpu-writes")
+GPU_SECTIONS = ("gpu", "peers", "modes", "devices", "thresholds", "gpu-reads", "gpu-writes")
 SECTIONS = (*GPU_SECTIONS, "cpu", "h5py", "size", "memory", "cpu-reads", "cpu-writes", "scaling", "pack")
 
 
@@ -55,6 +55,7 @@ def main() -> None:
             "memory": lambda name: through_h5py.memory(data, path, name),
         }
         direct: dict[str, Callable[[Path, Path], None]] = {
+            "peers": lambda data, _: codec.speed_and_size(native, data),
             "gpu-reads": direct_reads.on_gpu,
             "cpu-reads": direct_reads.on_cpu,
             "gpu-writes": direct_writes.on_gpu,

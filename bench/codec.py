@@ -74,6 +74,32 @@ def against_bitcomp(native: Native, workload: Workload, our_seconds: float) -> N
     )
 
 
+def speed_and_size(native: Native, data: Path, size: int = 1024 * MIB) -> None:
+    table(
+        f"GPU coding of {size // MIB} MiB of Volume at three tolerances (GB/s)",
+        *("codec", "tolerance", "bits a value", "decode", "encode"),
+    )
+    volume = workloads.volume(data, size)
+    decoded = np.empty_like(volume.values)
+    for codec in (*CODECS, "nvCOMP Bitcomp"):
+        for share in (1e-2, 1e-3, 1e-4):
+            workload = replace(volume, tolerance=volume.tolerance * share / 1e-3)
+            result = (
+                native.time_gpu(workload, CODECS[codec](workload.tolerance), decoded)
+                if codec in CODECS
+                else native.time_bitcomp(workload, decoded)
+            )
+            if result is None:
+                continue
+            workload.check(decoded)
+            row(
+                f"h5warp {codec}" if codec in CODECS else codec,
+                f"{share:.0e}",
+                f"{8 * result.stored_bytes / decoded.size:.2f}",
+                *(speed(decoded.nbytes, each) for each in (result.decode_seconds, result.encode_seconds)),
+            )
+
+
 def mode_cell(native: Native, workload: Workload, words: Words | None, codec: str) -> str:
     if words is None:
         return ""
