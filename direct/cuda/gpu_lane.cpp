@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codec/error.hpp"
 #include "direct/array/lane.hpp"
 #include "direct/cpu_copy.hpp"
 #include "direct/cuda/storage.hpp"
@@ -20,6 +21,13 @@ using cuda::check;
 constexpr size_t kRoomForRequests = 32 << 10;
 constexpr size_t kVerdictBytes = 2 * sizeof(Verdict);
 
+// A graph would upload its requests from our scratch whenever it ran, and find those of a later read there.
+void refuse_capture(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "looking at the stream");
+  if (status != cudaStreamCaptureStatusNone) throw Error("a read cannot be captured in a CUDA graph");
+}
+
 class GpuLane final : public Lane {
  public:
   GpuLane(const ChunkSource& source, const GpuLaneOptions& options)
@@ -27,7 +35,9 @@ class GpuLane final : public Lane {
         options_(options),
         plan_(make_plan(source.layout().spec)),
         scope_(options.device),
-        direct_(source.file() != nullptr ? cuda::DirectFile::open(*source.file()) : nullptr) {}
+        direct_(source.file() != nullptr ? cuda::DirectFile::open(*source.file()) : nullptr) {
+    if (options.stream) refuse_capture(*options.stream);
+  }
 
   // After an error, work may still be writing to the destination.
   ~GpuLane() override {

@@ -3,7 +3,9 @@
 
 #include <thread>
 
-#include "direct/gpu_decode.hpp"
+#include "direct/array/compress.hpp"
+#include "direct/array/read.hpp"
+#include "direct/device_memory.hpp"
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
 #include "tests/support/device.hpp"
@@ -29,6 +31,16 @@ class Gpu : public testing::TestWithParam<Words> {
     return {.chunks = Memory::device, .destinations = Memory::device, .stream = std::nullopt};
   }
 
+  [[nodiscard]] StridedArray array_in(const DeviceBuffer& memory, cudaStream_t stream = nullptr) const {
+    return {.data = memory.data(), .strides = packed_strides(dims_, 4), .device = 0, .stream = stream};
+  }
+
+  [[nodiscard]] std::unique_ptr<ListedSource> compressed(const DeviceBuffer& values) const {
+    return compress(make_layout(parse_settings(GetParam()), kFloat32, dims_, dims_, nullptr),
+                    array_in(values));
+  }
+
+  const Coordinates dims_{64, 128, 128};
   Random random_{70};
   const ChunkSpec spec_ = spec_of(GetParam(), kFloat32, {128, 128, 64, 1, 1});
   const Bytes chunk_ = encode(spec_, make_values(random_, spec_));
@@ -75,6 +87,22 @@ TEST_P(Gpu, WaitsForEarlierWorkOnTheCallersStream) {
   Bytes values(raw_bytes(spec_));
   output.download(values);
   EXPECT_TRUE(same_bytes(values, expected_));
+}
+
+TEST_P(Gpu, RefusesToBeCapturedInAGraph) {
+  const DeviceBuffer values(expected_);
+  const auto resident = compressed(values);
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  const auto read = [&] { read_array(*resident, select_all(dims_), array_in(values, stream)); };
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_THAT(read, ThrowsMessage<Error>(HasSubstr("CUDA graph")));
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  read();
+  EXPECT_EQ(cudaStreamSynchronize(stream), cudaSuccess);
+  cudaStreamDestroy(stream);
 }
 
 TEST_P(Gpu, ServesSeveralThreadsAtOnce) {
