@@ -111,6 +111,8 @@ def compress(
     handle = _cuda.parse_stream(stream)
     values = values if hasattr(values, "__dlpack__") else np.asarray(values)
     memory = memory_of(values, handle, "the array")
+    if memory.device is None:
+        _cuda.wait_on_host(stream)
     elements = elements_named(memory.dtype if memory.code is None else _cuda.describe_type(memory.code))
     layout = layout_for(memory.shape, elements, settings, chunks, fillvalue)
 

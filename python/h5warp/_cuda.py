@@ -48,3 +48,9 @@ def parse_stream(stream: Any) -> int:
     if handle is not None and not (isinstance(handle, int) and handle >= 0):
         raise TypeError(f"stream must be a CUDA stream or its handle, not {stream!r}")
     return handle or LEGACY_STREAM
+
+
+def wait_on_host(stream: Any) -> None:
+    """For memory on the host, which the caller's stream may still be copying to or from."""
+    if stream is not None and (device := _native.started_gpu()) is not None:
+        _native.wait_for_stream(device, parse_stream(stream))

@@ -62,6 +62,8 @@ def fill(
     stream: Any,
 ) -> Any:
     """Has `write` fill `out`, or a new array on the device. It gets a stride for each axis of `shape`."""
+    if device is None and out is not None:
+        _cuda.wait_on_host(stream)
     if (
         elements.widened is not None
         and device is None

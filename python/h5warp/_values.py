@@ -33,6 +33,8 @@ def target_for(values: Any, selected: Selection, elements: Elements, stream: Any
     """None for values on the host that HDF5 must convert."""
     handle = _cuda.parse_stream(stream)
     memory = memory_of(values, handle, "the array")
+    if memory.device is None:
+        _cuda.wait_on_host(stream)
     inner = elements.dtype.shape
     try:
         # Of a type whose bits stand in for bfloat16, the numbers are meant.

@@ -236,6 +236,27 @@ def test_writing_and_compressing_follow_the_producers_stream(path, torch, passed
         assert np.array_equal(h5warp.compress(late_ones(), h5warp.Filter(), **options), ones)
 
 
+def test_pinned_memory_is_used_after_the_streams_copies(file, torch):
+    stream, ones = torch.cuda.Stream(), np.ones(VALUES.shape, "f4")
+    source, pinned = torch.asarray(ones, device="cuda"), torch.zeros(VALUES.shape, pin_memory=True)
+    torch.cuda.synchronize()
+
+    def late_ones():
+        pinned.zero_()
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(STALL_CYCLES)
+            return pinned.copy_(source, non_blocking=True)
+
+    dataset = file.create_dataset("data", VALUES.shape, "f4", **h5warp.Filter())
+    h5warp.write(dataset, late_ones(), stream=stream)
+    assert np.array_equal(dataset, ones)
+    assert np.array_equal(h5warp.compress(late_ones(), h5warp.Filter(), stream=stream), ones)
+    h5warp.write(dataset, VALUES)
+    h5warp.read(dataset, out=late_ones(), stream=stream)
+    stream.synchronize()
+    assert np.array_equal(pinned, VALUES)
+
+
 def test_bfloat16_tensors_are_written_and_compressed(path, torch):
     tensor = torch.asarray(VALUES, device="cuda").bfloat16()
     write_bfloat16(path, np.zeros(VALUES.shape, "u2"), (0,))
