@@ -43,6 +43,7 @@ class Memory:
     dtype: np.dtype[Any] | None = None  # Either this, or the code.
     code: _cuda.TypeCode | None = None
     owner: object = None
+    writable: bool = True
 
     @property
     def itemsize(self) -> int:
@@ -77,11 +78,17 @@ def memory_of(array: Any, stream: int, name: str) -> Memory:
             f"{name} must be a NumPy array, or an array that has __dlpack__, not {type(array).__name__}"
         )
     device = dlpack_device(array, name)
-    capsule = array.__dlpack__() if device is None else array.__dlpack__(stream=stream)
-    (address, shape, strides, code), owner = _native.from_dlpack(capsule)
+    options = {} if device is None else {"stream": stream}
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # Its library is older than that argument.
+        capsule = array.__dlpack__(**options)
+    address, shape, steps, code, writable = _native.look_into_dlpack(capsule)
+    if steps is None:
+        steps = packed_strides(tuple(shape), 1)
     # CuPy divides a negative stride as if it had no sign, so the product must wrap.
-    strides = [(stride * (code[1] // 8) + 2**63) % 2**64 - 2**63 for stride in strides]
-    return Memory(address, tuple(shape), strides, device, None, code, owner)
+    strides = [(step * (code[1] // 8) + 2**63) % 2**64 - 2**63 for step in steps]
+    return Memory(address, tuple(shape), strides, device, None, code, capsule, writable)
 
 
 def writable_memory_of(array: Any, stream: int, name: str = "out") -> Memory:
@@ -91,7 +98,10 @@ def writable_memory_of(array: Any, stream: int, name: str = "out") -> Memory:
         raise TypeError(
             f"a JAX array cannot change, so it cannot be {name}; pass the result to jax.numpy.from_dlpack"
         )
-    return memory_of(array, stream, name)
+    memory = memory_of(array, stream, name)
+    if not memory.writable:
+        raise ValueError(f"{name} is read-only, or its library shares only a copy of it")
+    return memory
 
 
 def is_in_other_order(memory: Memory, elements: Elements, name: str) -> bool:

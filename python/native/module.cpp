@@ -254,6 +254,40 @@ void bind_chunks(nb::module_& module) {
       nb::arg(), nb::arg().noconvert(), nb::call_guard<nb::gil_scoped_release>());
 }
 
+// DLPack 1's wrapper. Not every nanobind knows it, and none tells its flags.
+struct VersionedTensor {
+  static constexpr uint64_t kReadOnly = 1;
+  static constexpr uint64_t kCopied = 2;
+
+  uint32_t major_version;
+  uint32_t minor_version;
+  void* context;
+  void (*deleter)(VersionedTensor*);
+  uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
+// Gives the address, the shape, the strides in elements unless it is packed, the type, and whether writing
+// there is allowed and reaches the array. The capsule stays unused, and so keeps the memory alive.
+auto look_into_dlpack(const nb::capsule& capsule) {
+  const nb::dlpack::dltensor* tensor = nullptr;
+  bool writable = true;
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
+    tensor = static_cast<const nb::dlpack::dltensor*>(capsule.data());
+  } else if (const auto* versioned = static_cast<const VersionedTensor*>(capsule.data());
+             PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0 && versioned->major_version == 1) {
+    tensor = &versioned->tensor;
+    writable = (versioned->flags & (VersionedTensor::kReadOnly | VersionedTensor::kCopied)) == 0;
+  } else {
+    throw nb::buffer_error("__dlpack__ gave no tensor of DLPack 0 or 1");
+  }
+  if (tensor->dtype.lanes != 1) throw nb::type_error("DLPack's vector types are not supported");
+  const auto each_axis = [&](const int64_t* values) { return Strides(values, values + tensor->ndim); };
+  return std::tuple(std::bit_cast<uintptr_t>(tensor->data) + tensor->byte_offset, each_axis(tensor->shape),
+                    tensor->strides != nullptr ? std::optional(each_axis(tensor->strides)) : std::nullopt,
+                    TypeCode(tensor->dtype.code, tensor->dtype.bits), writable);
+}
+
 struct DeviceMemory {
   std::shared_ptr<std::byte[]> bytes;
   int device;
@@ -285,17 +319,7 @@ void bind_device(nb::module_& module) {
                              nb::device::cuda::value, memory.device);
       });
 
-  // Gives the address, shape, strides in elements and type, and what keeps the memory alive.
-  module.def("from_dlpack", [](nb::handle capsule) {
-    auto array = std::make_unique<nb::ndarray<>>(nb::cast<nb::ndarray<>>(capsule, false));
-    const auto fields = nb::make_tuple(std::bit_cast<uintptr_t>(array->data()),
-                                       Strides(array->shape_ptr(), array->shape_ptr() + array->ndim()),
-                                       Strides(array->stride_ptr(), array->stride_ptr() + array->ndim()),
-                                       TypeCode(array->dtype().code, array->dtype().bits));
-    const nb::capsule owner(array.release(),
-                            [](void* held) noexcept { delete static_cast<nb::ndarray<>*>(held); });
-    return nb::make_tuple(fields, owner);
-  });
+  module.def("look_into_dlpack", &look_into_dlpack);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 """Resident arrays from memory: their values, their budget, and storing them as they are."""
 
+import ctypes
+
 import numpy as np
 import pytest
 from helpers import assert_as_h5py, assert_same_bits, field, moved_to, on_host, stored_chunks
@@ -151,3 +153,53 @@ def test_a_dataset_that_does_not_match_is_refused(file, options, key, message):
     with pytest.raises(ValueError, match=message):
         h5warp.write(dataset, h5warp.compress(field(), h5warp.Filter(), chunks=CHUNKS), key)
     assert dataset.id.get_num_chunks() == 0
+
+
+class Tensor(ctypes.Structure):
+    """DLPack's versioned one, of float32 on the host, with whatever a library might put in its fields."""
+
+    _fields_ = (
+        *((name, ctypes.c_uint32) for name in ("major", "minor")),
+        *((name, ctypes.c_uint64) for name in ("context", "deleter", "flags", "data")),
+        *((name, ctypes.c_int32) for name in ("device_type", "device_id", "ndim")),
+        *((name, ctypes.c_uint8) for name in ("code", "bits")),
+        ("lanes", ctypes.c_uint16),
+        *((name, ctypes.c_uint64) for name in ("shape", "strides", "byte_offset")),
+    )
+
+    def __init__(self, values, **fields):
+        self.arrays = values, np.array(values.shape, "i8")
+        usual = {"major": 1, "device_type": 1, "ndim": values.ndim, "code": 2, "bits": 32, "lanes": 1}
+        addresses = {"data": values.ctypes.data - 64, "byte_offset": 64, "shape": self.arrays[1].ctypes.data}
+        super().__init__(**usual | addresses | fields)
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+    def __dlpack__(self, *, max_version):
+        new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+        return new(("PyCapsule_New", ctypes.pythonapi))(ctypes.addressof(self), b"dltensor_versioned", None)
+
+
+@pytest.mark.parametrize("flags", [1, 2], ids=["read-only", "copied"])
+def test_what_dlpack_flags_is_read_but_never_written(flags):
+    array, out = h5warp.compress(Tensor(field(), flags=flags), h5warp.Filter()), 0 * field()
+    with pytest.raises(ValueError, match="out is read-only"):
+        array.read(out=Tensor(out, flags=flags))
+    array.read(out=Tensor(out))
+    assert_same_bits(out, field())
+
+
+@pytest.mark.parametrize(("fields", "message"), [({"major": 2}, "DLPack 0 or 1"), ({"lanes": 2}, "vector")])
+def test_a_tensor_that_would_be_misread_is_refused(fields, message):
+    with pytest.raises((BufferError, TypeError), match=message):
+        h5warp.compress(Tensor(field(), **fields), h5warp.Filter())
+
+
+def test_a_library_from_before_dlpack_1_is_understood():
+    class Old(Tensor):
+        def __dlpack__(self):
+            return self.arrays[0].__dlpack__()
+
+    values = field()[::-1, :, ::2]
+    assert_same_bits(h5warp.compress(Old(values), h5warp.Filter())[...], values)
