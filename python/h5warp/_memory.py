@@ -77,6 +77,8 @@ def memory_of(array: Any, stream: int, name: str) -> Memory:
         raise TypeError(
             f"{name} must be a NumPy array, or an array that has __dlpack__, not {type(array).__name__}"
         )
+    if hasattr(array, "is_neg") and array.is_neg():  # PyTorch would export it with the wrong sign.
+        raise ValueError(f"{name} is negated lazily, as x.conj().imag is; call its resolve_neg()")
     device = dlpack_device(array, name)
     options = {} if device is None else {"stream": stream}
     try:

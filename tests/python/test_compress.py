@@ -203,3 +203,11 @@ def test_a_library_from_before_dlpack_1_is_understood():
 
     values = field()[::-1, :, ::2]
     assert_same_bits(h5warp.compress(Old(values), h5warp.Filter())[...], values)
+
+
+def test_a_tensor_whose_memory_has_the_other_sign_is_refused():
+    torch = pytest.importorskip("torch")
+    values = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    with pytest.raises(ValueError, match="resolve_neg"):
+        h5warp.compress(values, h5warp.Filter())
+    assert list(h5warp.compress(values.resolve_neg(), h5warp.Filter())[...]) == [-2, -4]
