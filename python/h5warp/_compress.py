@@ -1,5 +1,6 @@
 """Resident arrays from values in memory."""
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -76,6 +77,24 @@ def bytes_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:
     return memory.address, size
 
 
+def extent_of(memory: Memory) -> range:
+    """The addresses from its lowest byte to its highest."""
+    if 0 in memory.shape:
+        return range(0)
+    reaches = [stride * (length - 1) for stride, length in zip(memory.strides, memory.shape, strict=True)]
+    return range(
+        memory.address + sum(min(reach, 0) for reach in reaches),
+        memory.address + sum(max(reach, 0) for reach in reaches) + memory.itemsize,
+    )
+
+
+def require_apart(memories: dict[str, Memory]) -> None:
+    extents = {name: extent_of(memory) for name, memory in memories.items()}
+    for (name, one), (other_name, other) in itertools.combinations(extents.items(), 2):
+        if one.start < other.stop and other.start < one.stop:
+            raise ValueError(f"{name} overlaps {other_name}")
+
+
 def budget_sizes(
     shape: Sequence[int],
     dtype: Any,
@@ -121,6 +140,8 @@ def compress(
         name: writable_memory_of(each, handle, name) for name, each in given.items() if each is not None
     }
     spans = (bytes_of(buffers[name], name, memory.device) if name in buffers else None for name in given)
+    if buffers:
+        require_apart(buffers | {"the array": memory})
     source, size = layout.compress((memory.address, memory.strides, memory.device, handle, False), *spans)
     array = ResidentArray(source, size, memory.shape, elements, memory.device)
     array._buffer = out, buffers.get("out")

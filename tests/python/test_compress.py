@@ -79,6 +79,15 @@ def test_nothing_is_written_beyond_a_buffer():
     assert not memory[50_000:].any()
 
 
+def test_buffers_may_touch_but_not_overlap():
+    memory = np.arange(3000, dtype="f4")
+    below, values, above = memory[:1000], memory[1000:2000][::-1], memory[2000:]
+    for options in ({"out": memory[:1001]}, {"out": memory[1996:]}, {"out": above, "scratch": above}):
+        with pytest.raises(ValueError, match="out overlaps"):
+            h5warp.compress(values, h5warp.Filter(), **options)
+    assert_same_bits(h5warp.compress(values, h5warp.Filter(), out=below, scratch=above)[...], values)
+
+
 @pytest.mark.parametrize("settings", [EXPERT, h5warp.Filter(tolerance=0.01)], ids=repr)
 def test_the_least_scratch_gives_the_same(gpu, settings):
     source = moved_to("cuda", field())
