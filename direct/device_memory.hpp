@@ -31,6 +31,7 @@ class StreamMark {
 
  private:
   [[maybe_unused]] int device_;  // Not without CUDA.
+  [[maybe_unused]] uint64_t context_ = 0;
   std::shared_ptr<void> event_;
 };
 

@@ -62,6 +62,12 @@ bool forked_after_our_start() {
   return process_that_started_cuda != 0 && process_that_started_cuda != getpid();
 }
 
+bool is_active(int device) {
+  unsigned flags = 0;
+  int active = 0;
+  return H5WARP_DRIVER_CALL(cuDevicePrimaryCtxGetState, device, &flags, &active) && active != 0;
+}
+
 void select_device(int device) {
   if (forked_after_our_start()) throw GpuLostInFork();
   const bool driver_was_loaded = Driver().is_loaded();
@@ -86,11 +92,6 @@ std::optional<int> started_gpu() {
   int devices = 0;
   if (forked_after_our_start() || !H5WARP_DRIVER_CALL(cuDeviceGetCount, &devices)) return std::nullopt;
 
-  const auto is_active = [](int device) {
-    unsigned flags = 0;
-    int active = 0;
-    return H5WARP_DRIVER_CALL(cuDevicePrimaryCtxGetState, device, &flags, &active) && active != 0;
-  };
   if (CUdevice current = 0; H5WARP_DRIVER_CALL(cuCtxGetDevice, &current) && is_active(current))
     return current;
   for (int device = 0; device < devices; ++device) {
@@ -106,6 +107,8 @@ void check(cudaError_t status, const char* action) {
   cudaGetLastError();  // Clears it, unless it has ended the context.
   throw GpuError(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(status));
 }
+
+bool is_running(int device) { return !forked_after_our_start() && is_active(device); }
 
 // Through the driver, since the runtime would restore a thread that had no context by creating one.
 DeviceScope::DeviceScope(int device) {

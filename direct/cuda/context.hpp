@@ -12,6 +12,9 @@ namespace h5warp::cuda {
 // Throws a GpuError that says what was being done.
 void check(cudaError_t status, const char* action);
 
+// Not in a forked child, after a reset, or once CUDA has shut down. Starts nothing.
+bool is_running(int device);
+
 // Makes a device current for a scope, and gives the thread back as it was.
 class DeviceScope {
  public:

@@ -1,7 +1,5 @@
 #include "direct/device_memory.hpp"
 
-#include <unistd.h>
-
 #include <string>
 
 #include "direct/cuda/context.hpp"
@@ -11,19 +9,28 @@ namespace {
 
 using cuda::check;
 
+// Calls tidy(scope), unless that would start the device again.
+template <class Tidy>
+void if_running(int device, Tidy tidy) noexcept {
+  try {
+    if (cuda::is_running(device)) tidy(cuda::DeviceScope(device));
+  } catch (const std::exception&) {
+    return;  // CUDA has shut down, and taken everything along.
+  }
+}
+
 // Releases nothing in a forked child, or once the host program has reset the device.
 template <class Release>
 auto releaser(int device, const cuda::DeviceScope& scope, Release release) {
-  return [=, owner = getpid(), context = scope.context_id()](void* resource) noexcept {
-    try {
-      if (owner == getpid() && cuda::DeviceScope(device).context_id() == context) {
-        const cuda::DeviceScope current(device);
-        release(resource);
-      }
-    } catch (const std::exception&) {
-      return;  // CUDA has shut down, and taken it along.
-    }
+  return [=, context = scope.context_id()](void* resource) noexcept {
+    if_running(device, [&](const cuda::DeviceScope& now) {
+      if (now.context_id() == context) release(resource);
+    });
   };
+}
+
+void require_context(const cuda::DeviceScope& scope, uint64_t context) {
+  if (scope.context_id() != context) throw GpuError("the GPU has been reset, which freed this array");
 }
 
 cudaPointerAttributes attributes_of(const void* address) {
@@ -74,6 +81,7 @@ void wait_for_stream(int device, CUstream_st* stream) {
 
 StreamMark::StreamMark(int device, CUstream_st* stream) : device_(device) {
   const cuda::DeviceScope scope(device);
+  context_ = scope.context_id();
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
   event_ = std::shared_ptr<void>(
@@ -83,11 +91,13 @@ StreamMark::StreamMark(int device, CUstream_st* stream) : device_(device) {
 
 void StreamMark::wait() const {
   const cuda::DeviceScope scope(device_);
+  require_context(scope, context_);
   check(cudaEventSynchronize(static_cast<cudaEvent_t>(event_.get())), "decoding");
 }
 
 void StreamMark::make_stream_wait(CUstream_st* stream) const {
   const cuda::DeviceScope scope(device_);
+  require_context(scope, context_);
   check(cudaStreamWaitEvent(stream, static_cast<cudaEvent_t>(event_.get())), "ordering the streams");
 }
 

@@ -122,6 +122,16 @@ TEST_P(Gpu, OutlivesAResetByTheHostProgram) {
   EXPECT_TRUE(same_bytes(decode_from_host(), expected_));
 }
 
+TEST_P(Gpu, LeavesAloneWhatAResetHasFreed) {
+  std::shared_ptr memory = allocate_on_device(1, 0);
+  const StreamMark mark(0, nullptr);
+  ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
+  memory.reset();
+  EXPECT_EQ(started_gpu(), std::nullopt);
+  EXPECT_THAT([&] { mark.wait(); }, ThrowsMessage<GpuError>(HasSubstr("has been reset")));
+  EXPECT_THAT([&] { mark.make_stream_wait(nullptr); }, ThrowsMessage<GpuError>(HasSubstr("has been reset")));
+}
+
 using LargeGpu = Gpu;
 INSTANTIATE_TEST_SUITE_P(, LargeGpu, both_codecs());
 
