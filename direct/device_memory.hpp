@@ -21,6 +21,9 @@ bool is_pinned(const void* address);
 
 void wait_for_stream(int device, CUstream_st* stream);
 
+// As freeing does, for memory that goes back to its owner.
+void wait_for_device(int device) noexcept;
+
 // Marks the work that is on a stream now.
 class StreamMark {
  public:

@@ -25,6 +25,7 @@ void StreamMark::make_stream_wait(CUstream_st*) const { refuse(); }
 
 std::optional<int> started_gpu() { return std::nullopt; }
 uint64_t gpu_scratch_bytes(const ArrayLayout&) { return 0; }
+void wait_for_device(int) noexcept {}
 bool is_pinned(const void*) { return false; }
 // NOLINTEND(readability-named-parameter, readability-convert-member-functions-to-static)
 

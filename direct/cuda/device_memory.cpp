@@ -79,6 +79,10 @@ void wait_for_stream(int device, CUstream_st* stream) {
   check(cudaStreamSynchronize(stream), "waiting for the stream");
 }
 
+void wait_for_device(int device) noexcept {
+  if_running(device, [](const cuda::DeviceScope& /*scope*/) { cudaDeviceSynchronize(); });
+}
+
 StreamMark::StreamMark(int device, CUstream_st* stream) : device_(device) {
   const cuda::DeviceScope scope(device);
   context_ = scope.context_id();

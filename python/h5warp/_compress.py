@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -145,4 +146,7 @@ def compress(
     source, size = layout.compress((memory.address, memory.strides, memory.device, handle, False), *spans)
     array = ResidentArray(source, size, memory.shape, elements, memory.device)
     array._buffer = out, buffers.get("out")
+    if out is not None and memory.device is not None:
+        # Reads may still be queued on any stream, and the buffer's library would hand it out again at once.
+        weakref.finalize(buffers["out"], _native.wait_for_device, memory.device).atexit = False
     return array

@@ -299,6 +299,7 @@ void bind_device(nb::module_& module) {
   module.def(
       "wait_for_stream", [](int device, uintptr_t stream) { wait_for_stream(device, stream_of(stream)); },
       without_gil);
+  module.def("wait_for_device", &wait_for_device, without_gil);
   nb::class_<StreamMark>(module, "StreamMark")
       .def("__init__", [](StreamMark* mark, int device,
                           uintptr_t stream) { new (mark) StreamMark(device, stream_of(stream)); })

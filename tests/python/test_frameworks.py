@@ -142,6 +142,19 @@ def test_a_consumer_on_another_stream_waits_for_a_resident_decode(dataset, torch
             assert np.array_equal(take(held), VALUES)
 
 
+def test_the_callers_buffer_is_held_until_queued_reads_are_done(torch):
+    values, stream = torch.asarray(VALUES, device="cuda"), torch.cuda.Stream()
+    resident = h5warp.compress(values, h5warp.Filter(), out=torch.empty_like(values))
+    result = resident.read(stream=stream)  # The first call allocates scratch, which waits for the device.
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(STALL_CYCLES)
+    resident.read(out=result, stream=stream)
+    assert not stream.query()
+    del resident
+    assert stream.query()
+
+
 def test_bfloat16_reaches_torch_as_it_is(path, torch):
     expected = torch.from_numpy(VALUES - 280).bfloat16()
     write_bfloat16(path, expected.view(torch.uint16).numpy(), ())
