@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -153,9 +154,18 @@ void bind_library(nb::module_& module) {
           nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<nb::gil_scoped_release>());
 }
 
-std::tuple<std::unique_ptr<ChunkSource>, uint64_t> with_size(std::unique_ptr<ListedSource> resident) {
-  const uint64_t bytes = resident->stored_bytes();
-  return {std::move(resident), bytes};
+// Freeing a device's memory waits for all of its work, which may include a callback that needs the GIL.
+template <class T>
+std::shared_ptr<T> freed_without_gil(std::shared_ptr<T> owner) {
+  auto* const address = owner.get();
+  return {address, [owner = std::move(owner)](const void*) mutable {
+            const nb::gil_scoped_release released;
+            owner.reset();
+          }};
+}
+
+std::tuple<std::shared_ptr<ChunkSource>, uint64_t> with_size(const std::shared_ptr<ListedSource>& resident) {
+  return {resident->memory_device() ? freed_without_gil(resident) : resident, resident->stored_bytes()};
 }
 
 void bind_layout(nb::module_& module) {
@@ -309,8 +319,8 @@ void bind_device(nb::module_& module) {
   nb::class_<DeviceMemory>(module, "DeviceMemory")
       .def("__init__",
            [](DeviceMemory* memory, uint64_t bytes, int device) {
-             const nb::gil_scoped_release released;
-             new (memory) DeviceMemory{.bytes = allocate_on_device(bytes, device), .device = device};
+             auto owner = interruptibly([&](const Interrupt&) { return allocate_on_device(bytes, device); });
+             new (memory) DeviceMemory{.bytes = freed_without_gil(std::move(owner)), .device = device};
            })
       .def_prop_ro("address",
                    [](const DeviceMemory& memory) { return std::bit_cast<uintptr_t>(memory.bytes.get()); })

@@ -155,6 +155,21 @@ def test_the_callers_buffer_is_held_until_queued_reads_are_done(torch):
     assert stream.query()
 
 
+@pytest.mark.usefixtures("cupy")
+def test_freeing_lets_a_streams_callback_have_the_gil(dataset):
+    script = """
+        import cupy, faulthandler, h5py, h5warp, sys, time
+        dataset, stream = h5py.File(sys.argv[1])["data"], cupy.cuda.Stream()
+        arrays = [make(dataset, device="cuda") for make in (h5warp.read, h5warp.load)]
+        faulthandler.dump_traceback_later(20, exit=True)
+        while arrays:
+            stream.launch_host_func(time.sleep, 0.2)
+            arrays.pop()
+            assert stream.done
+    """
+    run_python(script, dataset.file.filename)
+
+
 def test_bfloat16_reaches_torch_as_it_is(path, torch):
     expected = torch.from_numpy(VALUES - 280).bfloat16()
     write_bfloat16(path, expected.view(torch.uint16).numpy(), ())
