@@ -6,6 +6,7 @@
 
 #include "codec/chunk/verbatim.hpp"
 #include "direct/cuda/workspace.hpp"
+#include "direct/device_memory.hpp"
 #include "direct/requests.hpp"
 #include "direct/tuning.hpp"
 #include "kernels/decode.hpp"
@@ -27,6 +28,15 @@ void check_alignment(const ChunkSpec& spec, std::span<const DecodeRequest> reque
     if (reinterpret_cast<uintptr_t>(requests[i].chunk) & chunk_mask)
       refuse_request(i, "a chunk on the device must be aligned to 4 bytes");
   }
+}
+
+// A kernel's bad access ends the whole process's use of the GPU. The usual cause, a wrong device for the
+// batch, shows in any one request, and asking about all would be slow.
+void check_place(const DecodeRequest& request, const GpuOptions& options) {
+  if (options.chunks == Memory::device && request.chunk_size != 0)
+    require_on_device(request.chunk, options.device, "the first chunk");
+  if (options.destinations == Memory::device && element_count(request.region) != 0)
+    require_on_device(request.region.data, options.device, "the first destination");
 }
 
 // Runs a batch in slices. A slice's device scratch holds its verdict, its requests, what the kernels learn
@@ -151,6 +161,7 @@ void decode_on_gpu(const ChunkSpec& spec, std::span<const DecodeRequest> request
                    const GpuOptions& options) {
   check_requests(spec, requests);
   check_alignment(spec, requests, options);
+  if (!requests.empty()) check_place(requests.front(), options);
   BatchRun(spec, options).run(requests);
 }
 

@@ -68,6 +68,19 @@ TEST_P(Gpu, RefusesMisalignedDeviceMemory) {
   EXPECT_THAT(refusal(0, 2), ThrowsMessage<Error>(HasSubstr("aligned to its elements")));
 }
 
+TEST_P(Gpu, RefusesHostMemoryThatIsSaidToBeOnTheDevice) {
+  int reaches_all_memory = 0;
+  ASSERT_EQ(cudaDeviceGetAttribute(&reaches_all_memory, cudaDevAttrPageableMemoryAccess, 0), cudaSuccess);
+  if (reaches_all_memory != 0) GTEST_SKIP() << "needs a GPU that cannot use pageable memory";
+  for (const auto place : {&GpuOptions::chunks, &GpuOptions::destinations}) {
+    GpuOptions options;
+    options.*place = Memory::device;
+    EXPECT_THAT([&] { return decode_from_host(options); },
+                ThrowsMessage<Error>(HasSubstr("is not in the memory of cuda:0")));
+  }
+  EXPECT_TRUE(same_bytes(decode_from_host(), expected_));
+}
+
 TEST_P(Gpu, WaitsForEarlierWorkOnTheCallersStream) {
   const DeviceBuffer source(chunk_);
   const DeviceBuffer late(Bytes(chunk_.size()));
