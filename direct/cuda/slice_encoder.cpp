@@ -79,6 +79,7 @@ void SliceEncoder::start(std::byte* tables, std::byte* tables_on_host, std::span
                                    .out = out.data(),
                                    .capacity = out.size(),
                                    .sizes = reinterpret_cast<uint32_t*>(places_.sizes)};
+  cudaGetLastError();  // CUB would report as its own what an unchecked call, as in a destructor, left behind.
   check(kernels::encode_batch(spec, plan_, batch, {.stream = stream_}), "starting the encoder");
 }
 

@@ -118,6 +118,12 @@ TEST_P(Gpu, RefusesToBeCapturedInAGraph) {
   cudaStreamDestroy(stream);
 }
 
+TEST_P(Gpu, EncodesAfterAnErrorThatNobodyCollected) {
+  const DeviceBuffer values(expected_);
+  ASSERT_EQ(cudaSetDevice(99), cudaErrorInvalidDevice);
+  EXPECT_GT(compressed(values)->stored_bytes(), 0U);
+}
+
 TEST_P(Gpu, ServesSeveralThreadsAtOnce) {
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
