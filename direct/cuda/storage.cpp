@@ -13,6 +13,8 @@ namespace {
 
 // The little that we use of cuFile's stable interface. Not every CUDA Toolkit has its header.
 struct CuFile {
+  static constexpr int kAlreadyOpen = 5026;  // By the host program, or another copy of us.
+
   struct Status {
     int error;
     int cuda_error;
@@ -44,7 +46,9 @@ const CuFile* cufile() {
                        find(library, "cuFileHandleRegister", functions.register_file) &&
                        find(library, "cuFileHandleDeregister", functions.deregister_file) &&
                        find(library, "cuFileRead", functions.read);
-    return found && start().error == 0 ? &functions : nullptr;
+    if (!found) return nullptr;
+    const int error = start().error;
+    return error == 0 || error == CuFile::kAlreadyOpen ? &functions : nullptr;
   }();
   return loaded;
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import assert_as_h5py, field, run_python, write_bfloat16
+from helpers import assert_as_h5py, field, run, run_python, write_bfloat16
 
 import h5warp
 
@@ -233,6 +233,27 @@ def test_a_cufile_that_will_not_start_is_passed_over(dataset, tmp_path):
     if Path("/proc/driver/nvidia-fs").exists():
         pytest.skip("needs a machine without the GPUDirect Storage driver")
     assert "cuFile read" not in read_with_cufile(dataset.file.filename, tmp_path, False)[0]
+
+
+@pytest.mark.needs("cc")
+def test_a_cufile_that_is_open_already_is_used_and_its_short_read_made_good(dataset, tmp_path):
+    source, mock = tmp_path / "mock.c", tmp_path / "mock.so"
+    source.write_text("""
+        #include <stdio.h>
+        typedef struct { int error, cuda_error; } Status;
+        Status cuFileDriverOpen(void) { return (Status){5026, 0}; }
+        Status cuFileHandleRegister(void** handle, void* description) { return (Status){0, 0}; }
+        void cuFileHandleDeregister(void* handle) {}
+        long cuFileRead(void* handle, void* to, long size, long at, long offset) { puts("asked"); return 1; }
+    """)
+    run("cc", "-shared", "-fPIC", "-Wl,-soname,libcufile.so.0", source, "-o", mock)
+    script = """
+        import ctypes, h5py, h5warp, helpers, sys
+        ctypes.CDLL(sys.argv[2])
+        dataset = h5py.File(sys.argv[1])["data"]
+        helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), helpers.field(dataset.shape))
+    """
+    assert "asked" in run_python(script, dataset.file.filename, mock, H5WARP_GDS="on").stdout
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
