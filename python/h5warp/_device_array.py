@@ -61,7 +61,7 @@ class DeviceArray:
             "shape": self.shape,
             "strides": None,
             "typestr": self.dtype.str,
-            "descr": self.dtype.descr,
+            "descr": np.empty(0, self.dtype).__array_interface__["descr"],  # Fields may be out of order.
         }
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import assert_as_h5py, field, run, run_python, write_bfloat16
+from helpers import assert_as_h5py, field, moved_to, run, run_python, write_bfloat16
 
 import h5warp
 
@@ -176,6 +176,12 @@ def test_bfloat16_reaches_torch_as_it_is(path, torch):
     with h5py.File(path) as file:
         assert torch.equal(torch.from_dlpack(h5warp.read(file["data"], device="cuda")).cpu(), expected)
         assert torch.equal(h5warp.read(file["data"], out=torch.empty_like(expected)), expected)
+
+
+def test_records_whose_fields_are_out_of_order_are_exported():
+    dtype = np.dtype({"names": ["a", "b"], "formats": ["i4", "f4"], "offsets": [4, 0]})
+    result = h5warp.compress(moved_to("cuda", np.ones(9, dtype)), h5warp.Filter())[...]
+    assert_as_h5py(result, np.ones(9, dtype))
 
 
 def test_exhausted_memory_is_an_error_and_no_more(path, dataset):
