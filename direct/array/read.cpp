@@ -16,8 +16,10 @@ class Reading {
  public:
   using MakeStep = decltype(LaneWork::make_step);
 
-  Reading(const ChunkSource& source, const StridedArray& destination, const Interrupt& interrupt)
-      : source_(source), destination_(destination), interrupt_(interrupt) {}
+  // `shape` has a length for each of the destination's strides.
+  Reading(const ChunkSource& source, const StridedArray& destination, Coordinates shape,
+          const Interrupt& interrupt)
+      : source_(source), destination_(destination), shape_(std::move(shape)), interrupt_(interrupt) {}
 
   // `bytes` is the size of the result.
   void run(uint64_t items, uint64_t bytes, bool has_gaps, const MakeStep& make_step) {
@@ -43,7 +45,18 @@ class Reading {
     const ChunkSpec& spec = source_.layout().spec;
     if (bytes_ < tuning::kLeastOffloadedReadBytes || source_.usual_chunk_size() >= raw_bytes(spec))
       return false;
-    return has_too_few_threads(spec, cpu_) || (started_gpu() && is_pinned(destination_.data));
+    return has_too_few_threads(spec, cpu_) || (started_gpu() && destination_is_pinned());
+  }
+
+  // At both ends, since the caller may have registered only a part.
+  [[nodiscard]] bool destination_is_pinned() const {
+    const std::byte* first = destination_.data;
+    const std::byte* last = first + source_.layout().spec.element_size - 1;
+    for (size_t axis = 0; axis < shape_.size(); ++axis) {
+      const int64_t reach = destination_.strides[axis] * static_cast<int64_t>(shape_[axis] - 1);
+      (reach < 0 ? first : last) += reach;
+    }
+    return is_pinned(first) && is_pinned(last);
   }
 
   // Threads take items of their own if there are enough, and otherwise share each.
@@ -69,7 +82,7 @@ class Reading {
     options.swaps_bytes = destination_.swaps_bytes;
     options.to_pageable_memory =
         !destination_.device &&
-        !(destination_.is_aligned(source_.layout().spec.type().part_size()) && is_pinned(destination_.data));
+        !(destination_.is_aligned(source_.layout().spec.type().part_size()) && destination_is_pinned());
     if (destination_.device && source_.memory_device()) {
       options.stream = destination_.stream;
       work_.items_at_once = work_.items;
@@ -106,6 +119,7 @@ class Reading {
 
   const ChunkSource& source_;
   const StridedArray& destination_;
+  const Coordinates shape_;
   const Interrupt& interrupt_;
   const CpuOptions cpu_ = cpu_options_from_environment();
   LaneWork work_{};
@@ -141,7 +155,9 @@ void read_array(const ChunkSource& source, const Selection& selection, const Str
   cover.select(selection, destination.data, destination.strides);
   const bool has_gaps = std::ranges::any_of(
       selection, [](const AxisSelection& axis) { return axis[axis.count - 1] - axis[0] >= axis.count; });
-  Reading(source, destination, interrupt)
+  Coordinates shape;
+  for (const AxisSelection& axis : selection) shape.push_back(axis.count);
+  Reading(source, destination, std::move(shape), interrupt)
       .run(cover.chunks(), element_count(selection) * layout.spec.element_size, has_gaps, [&] {
         return [&cover, wanted = ChunkBoxes()](Lane& lane, uint64_t ordinal) mutable {
           cover.describe(ordinal, wanted);
@@ -160,7 +176,9 @@ void gather_boxes(const ChunkSource& source, std::span<const uint64_t> corners,
   const Selection at_origin = select_all({shape.begin(), shape.end()});
   const uint64_t bytes = boxes * element_count(at_origin) * layout.spec.element_size;
   if (bytes == 0) return;
-  Reading(source, destination, interrupt).run(boxes, bytes, false, [&] {
+  Coordinates stacked(shape.begin(), shape.end());
+  stacked.insert(stacked.begin(), boxes);
+  Reading(source, destination, std::move(stacked), interrupt).run(boxes, bytes, false, [&] {
     return [&, selection = at_origin, cover = Cover(layout), wanted = ChunkBoxes()](Lane& lane,
                                                                                     uint64_t box) mutable {
       for (size_t axis = 0; axis < rank; ++axis) selection[axis].start = corners[box * rank + axis];

@@ -124,6 +124,17 @@ TEST_P(Gpu, EncodesAfterAnErrorThatNobodyCollected) {
   EXPECT_GT(compressed(values)->stored_bytes(), 0U);
 }
 
+TEST_P(Gpu, FillsHostMemoryThatIsOnlyPartlyPinned) {
+  const auto resident = compressed(DeviceBuffer(expected_));
+  Bytes pageable(raw_bytes(spec_));
+  Bytes mixed(raw_bytes(spec_));
+  ASSERT_EQ(cudaHostRegister(mixed.data(), mixed.size() / 2, cudaHostRegisterDefault), cudaSuccess);
+  for (std::byte* to : {pageable.data(), mixed.data()})
+    read_array(*resident, select_all(dims_), {.data = to, .strides = packed_strides(dims_, 4), .device = {}});
+  EXPECT_EQ(cudaHostUnregister(mixed.data()), cudaSuccess);
+  EXPECT_TRUE(same_bytes(mixed, pageable));
+}
+
 TEST_P(Gpu, ServesSeveralThreadsAtOnce) {
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
