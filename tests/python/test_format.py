@@ -36,7 +36,7 @@ def test_the_checksum_is_crc32c():
 
 def decode_plainly(path, seen=None):
     chunk = stored_chunk(path)
-    return read_header(chunk).codec, plain_decoder.decode(chunk, seen)
+    return read_header(chunk).codec, plain_decoder.decode(chunk, seen=seen)
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", ">i4", "<i8"])

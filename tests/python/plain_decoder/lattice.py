@@ -5,7 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from .container import Bits, read_index
+from .bits import Bits, require
+from .container import read_index
 
 TWO = Fraction(2)
 
@@ -44,6 +45,8 @@ class Floats:
         self.precision = 8 if bfloat16 else {16: 11, 32: 24, 64: 53}[width]
         largest_exponent = 2 ** (width - self.precision - 1) - 1
         self.least = TWO ** (2 - largest_exponent - self.precision)
+        self.infinity = self.sign - 2 ** (self.precision - 1)
+        self.most_shift = 2 * largest_exponent + self.precision - 1
         if tolerance:
             granule = max(TWO ** (floor_log2(2 * tolerance) - 6), self.least)
             widest = TWO ** (104 if bfloat16 else largest_exponent - self.precision + 1)
@@ -52,12 +55,15 @@ class Floats:
             self.coarse_from = self.power * 2 ** min(self.precision - 6, 30)
             self.exact_from = self.power * 2 ** (self.precision - 1)
 
-    def bits_of(self, value):
-        units = abs(value) / self.least
+    def nearest(self, magnitude):
+        """Its bits. Halves go to even."""
+        units = magnitude / self.least
         exponent = max(0, floor_log2(units) - self.precision + 1) if units else 0
-        significand = units / 2**exponent
-        assert significand.denominator == 1
-        return (exponent << self.precision - 1) + int(significand) + (self.sign if value < 0 else 0)
+        return min((exponent << self.precision - 1) + round(units / 2**exponent), self.infinity)
+
+    def bits_of(self, value):
+        """Of a value that the type holds."""
+        return self.nearest(abs(value)) + (self.sign if value < 0 else 0)
 
     def point(self, number):
         fine = math.ceil(self.coarse_from / self.step)
@@ -89,22 +95,24 @@ class Lattice:
     def read_patch(self, bits, nx, ny, count):
         gaps, values, width = bits.read(12) + 1, bits.read(12) + 1, bits.read(4)
         differenced = [bits.read(1) for _ in "xyz"]
-        assert bits.read(1) == 0
+        require(bits.read(1) == 0 and 1 <= width <= 12, "unit")
         values = [bits.read(self.width) for _ in range(values)]
         bits.pad()
         marks, cell = [0] * count, 0
         for _ in range(gaps):
             gap = bits.read(width)
-            cell += gap
-            if gap < 2**width - 1:
-                marks[cell] = 1
-                cell += 1
+            has_cell = gap < 2**width - 1
+            cell += gap + has_cell
+            require(cell <= count, "unit")
+            if has_cell:
+                marks[cell - 1] = 1
         bits.pad()
         for axis, distance in itertools.compress(zip("xyz", (1, nx, nx * ny), strict=True), differenced):
             self.seen.add(f"set along {axis}")
             for i in range(distance, count):
                 marks[i] ^= marks[i - distance]
         cells = [cell for cell in range(count) if marks[cell]]
+        require(len(values) in (1, len(cells)), "unit")
         self.seen.add("list" if len(values) > 1 else "mask")
         return dict(zip(cells, values if len(values) > 1 else values * len(cells), strict=True))
 
@@ -112,15 +120,18 @@ class Lattice:
         count, kind, least_class, class_bits, unary_words = map(bits.read, (13, 2, 5, 3, 9))
         classes = [least_class + bits.read(class_bits) for _ in range(math.ceil(count / 16))]
         bits.pad()
-        unary = Bits(bits.data, bits.position)
-        bits.position += 32 * unary_words
+        require(count <= 4096 and kind <= 2 and class_bits <= 5 and max(classes, default=0) <= 31, "unit")
+        *zeros, padding = "".join(str(bits.read(1)) for _ in range(32 * unary_words)).split("1")
+        coded_groups = sum(1 <= group_class <= 30 for group_class in classes)
+        require(len(zeros) == 16 * coded_groups and len(padding) < 32, "unit")
+        unary = map(len, zeros)
         symbols = []
         for group_class in classes:
             width = 32 if group_class == 31 else max(group_class - 1, 0)
             quotients = [0] * 16
             if 1 <= group_class <= 30:
-                quotients = [next(q for q in itertools.count() if unary.read(1)) for _ in range(16)]
-                assert sum(quotients) <= 31
+                quotients = list(itertools.islice(unary, 16))
+                require(sum(quotients) <= 31, "unit")
             self.seen.add({0: "zero group", 31: "raw group"}.get(group_class, "rice group"))
             symbols += [((quotient << width) + bits.read(width)) % 2**32 for quotient in quotients]
         bits.pad()
@@ -134,8 +145,9 @@ class Lattice:
             residuals, position = [0] * len(present), 0
             for symbol in symbols:
                 position += symbol // 2
+                require(position < len(present), "unit")
                 residuals[position] += -1 if symbol % 2 else 1
-        assert len(residuals) == len(present)
+        require(len(residuals) == len(present), "unit")
         layer = np.zeros(math.prod(shape), np.uint32)
         layer[present] = [residual % 2**32 for residual in residuals]
         layer = layer.reshape(shape)
@@ -156,13 +168,23 @@ class Lattice:
         if mapping == 1:
             return code << shift if code >= 0 else (-1 - code) << shift | floats.sign
         if mapping == 2:
-            return (code >> 1 << shift) % floats.sign | code % 2 * floats.sign
+            return code % 2**self.width >> 1 << shift | code % 2 * floats.sign
         return floats.point(abs(code)) | (code < 0) * floats.sign
+
+    def allows(self, mapping, shift):
+        if mapping == 0 and shift:
+            return shift <= (self.floats.most_shift if self.floats else self.width)
+        if mapping in (1, 2):
+            return self.floats and shift < self.width - 1
+        return self.header.mode == 2 and shift == 0 and (self.floats or mapping == 0)
 
     def read_tile(self, bits, shape):
         mapping, shift, patch_count, wide = map(bits.read, (2, 12, 3, 1))
         orders = [[bits.read(2) for _ in "xyz"] for _ in range(2)]
-        assert bits.read(2) == 0
+        require(bits.read(2) == 0 and self.allows(mapping, shift) and patch_count <= 4, "unit")
+        require(
+            max(orders[0] + orders[1]) <= 2 and (self.width == 64 if wide else not any(orders[1])), "unit"
+        )
         self.seen.update(
             {
                 f"mapping {mapping}" + (" shifted" if shift else ""),
@@ -181,11 +203,10 @@ class Lattice:
         if wide:
             high = self.read_layer(bits, shape, present, orders[1])
             codes = [(b + (base >> 32) << 32) + (a + base) % 2**32 for a, b in zip(low, high, strict=True)]
+        codes = [signed(code, code_width) for code in codes]
+        values = {code: self.value_of(code, mapping, shift) for code in {codes[cell] for cell in present}}
         return [
-            patched[cell]
-            if cell in patched
-            else self.value_of(signed(codes[cell], code_width), mapping, shift)
-            for cell in range(count)
+            patched[cell] if cell in patched else values[codes[cell]] % 2**self.width for cell in range(count)
         ]
 
     def decode(self, body):
@@ -201,5 +222,5 @@ class Lattice:
             tile.flat = np.array(
                 self.read_tile(bits, [tile.shape[5 - axis] for axis in axes[::-1]]), np.uint64
             )
-            assert (bits.position, flag) == (position + length, 0)
+            require(bits.position == position + length and not flag, "unit")
         return values.tobytes()

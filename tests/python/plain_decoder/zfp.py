@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .container import Bits, read_index
+from .bits import Bits, require
+from .container import read_index
 
 FORMAT = (Path(__file__).parents[3] / "docs" / "format.md").read_text()
 ORDER = {
@@ -15,29 +16,44 @@ ORDER = {
 }
 
 
+def rank_of(shape):
+    return max(1, sum(length > 1 for length in shape[:4]))
+
+
+def limits_of(element, mode, parameters):
+    """None if they leave no room for a block."""
+    width = 8 * element.size
+    header_bits = {32: 9, 64: 12}[width] if element.kind == 4 else 0
+    min_bits, max_bits, max_planes, min_exponent = 0, 16658, width, -1074
+    (real,) = struct.unpack_from("<d", parameters)
+    words = struct.unpack("<IIIi", parameters)
+    if mode == 11:
+        min_bits = max_bits = max(math.floor(4 ** rank_of(element.shape) * real + 0.5), header_bits)
+    elif mode == 12:
+        max_planes = words[0]
+    elif mode == 13:
+        min_exponent = math.frexp(real)[1] - 1
+    elif mode == 14:
+        min_bits, max_bits, max_planes, min_exponent = words
+    return (
+        (min_bits, max_bits, min(max_planes, width), min_exponent)
+        if max_bits >= max(header_bits, 1)
+        else None
+    )
+
+
 class Zfp:
     def __init__(self, header):
         self.header = header
         self.width = 8 * header.size
-        self.rank = max(1, sum(length > 1 for length in header.shape[:4]))
+        self.rank = rank_of(header.shape)
         self.cells = 4**self.rank
         self.floating, self.reversible = header.kind == 4, header.mode == 15
         self.exponent_bits = 8 if self.width == 32 else 11
         self.signed, self.unsigned, self.float = (np.dtype(f"{kind}{header.size}") for kind in "iuf")
-
-        self.min_bits, self.max_bits, self.max_planes, self.min_exponent = 0, 16658, self.width, -1074
-        (real,) = struct.unpack_from("<d", header.parameters)
-        words = struct.unpack("<IIIi", header.parameters)
-        if header.mode == 11:
-            least = 1 + self.exponent_bits if self.floating else 0
-            self.min_bits = self.max_bits = max(math.floor(self.cells * real + 0.5), least)
-        elif header.mode == 12:
-            self.max_planes = words[0]
-        elif header.mode == 13:
-            self.min_exponent = math.frexp(real)[1] - 1
-        elif header.mode == 14:
-            self.min_bits, self.max_bits, self.max_planes, self.min_exponent = words
-        self.max_planes = min(self.max_planes, self.width)
+        self.min_bits, self.max_bits, self.max_planes, self.min_exponent = limits_of(
+            header, header.mode, header.parameters
+        )
 
     def read_patches(self, bits, unit_cells):
         floats = np.array([np.nan, -np.nan, 1e20, 1.875 * 2.0**122], self.float)
@@ -133,6 +149,6 @@ class Zfp:
                 )
                 cells[list(exact)] = np.array(list(exact.values()), self.unsigned)
                 values[tuple(map(slice, corner, np.add(corner, sides)))] = cells.reshape(sides)
-            assert bits.position == position + length
+            require(bits.position == position + length, "unit")
         values = values[tuple(map(slice, shape))]
         return (values.byteswap() if self.header.big_endian else values).tobytes()
