@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from ._arrays import Dataset, ResidentArray, load, read, write
+from ._arrays import ResidentArray
 from ._compress import BudgetSizes, budget_sizes, compress
+from ._dataset import Dataset, load, read, write
 from ._device_array import DeviceArray
 from ._native import FILTER_ID, BufferTooSmallError, DamagedChunkError, GpuError
 from ._settings import Filter, Zfp

@@ -10,9 +10,9 @@ from ._library import library, lock
 Version = tuple[int, int]
 
 
-def version_of(descriptor: int) -> Version:
+def version_of(file: int | os.PathLike[str]) -> Version:
     """Device and inode are left out, since they differ between the machines that share a file system."""
-    status = os.fstat(descriptor)
+    status = os.stat(file)
     return status.st_size, status.st_mtime_ns
 
 

@@ -30,9 +30,8 @@ class Settings(h5py.filters.FilterRefBase):  # type: ignore[misc]
     filter_id = _native.FILTER_ID
     filter_options: Words
 
-    def _choose(
-        self, modes: list[Words], keep: float | None, integers: bool, given: dict[str, object]
-    ) -> None:
+    def _choose(self, modes: list[Words], keep: float | None, integers: bool, **given: object) -> None:
+        given |= {"keep": keep, "integers": integers}
         self._given = {
             name: value for name, value in given.items() if value is not None and value is not False
         }
@@ -87,13 +86,7 @@ class Filter(Settings):
             modes.append((2, *double(tolerance)))
         if keepbits is not None:
             modes.append((3, word("keepbits", keepbits)))
-        given: dict[str, object] = {
-            "tolerance": tolerance,
-            "keepbits": keepbits,
-            "keep": keep,
-            "integers": integers,
-        }
-        self._choose(modes or [(0,)], keep, integers, given)
+        self._choose(modes or [(0,)], keep, integers, tolerance=tolerance, keepbits=keepbits)
 
 
 class Zfp(Settings):
@@ -130,10 +123,13 @@ class Zfp(Settings):
             modes.append(
                 (14, *(word(name, value, name == "minexp") for name, value in (widest | chosen).items()))
             )
-        given: dict[str, object] = {
-            "rate": rate,
-            "precision": precision,
-            "accuracy": accuracy,
-            "reversible": reversible,
-        }
-        self._choose(modes, keep, integers, {**given, **chosen, "keep": keep, "integers": integers})
+        self._choose(
+            modes,
+            keep,
+            integers,
+            rate=rate,
+            precision=precision,
+            accuracy=accuracy,
+            reversible=reversible,
+            **chosen,
+        )

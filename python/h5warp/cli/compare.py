@@ -10,7 +10,6 @@ from h5py import h5a, h5d, h5s, h5t
 
 from .blocks import blocks
 from .chunks import corner_of, extent_of, sparse_corners
-from .conventions import validity_of
 from .elements import (
     Elements,
     attribute_elements,
@@ -25,6 +24,7 @@ from .modes import Mode, mode_of
 from .references import referent
 from .terminal import Advance, counted, printable
 from .tree import Link, Node, Tree
+from .validity import validity_of
 from .values import Reader, number_kind
 
 WRITERS_SIGNATURE = b"_NCProperties"  # It names the version of netCDF, and so changes with nccopy.

@@ -39,9 +39,8 @@ def file_like(source: Tree, draft: Draft) -> Iterator[h5f.FileID]:
         creation.set_file_space_page_size(old.get_file_space_page_size())
     access = h5p.create(h5p.FILE_ACCESS)
     access.set_fileobj_driver(h5fd.fileobj_driver, draft)
-    access.set_libver_bounds(
-        h5f.LIBVER_V18, h5f.LIBVER_LATEST
-    )  # netCDF's choice. It allows large attributes.
+    # netCDF's choice. It allows large attributes.
+    access.set_libver_bounds(h5f.LIBVER_V18, h5f.LIBVER_LATEST)
     access.set_cache(0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 1)
     with h5py.File(h5f.create(os.fsencode(draft.hidden_path), fcpl=creation, fapl=access)) as file:
         yield file.id

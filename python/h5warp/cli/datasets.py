@@ -1,7 +1,6 @@
 """Making one dataset's counterpart in another file: first the dataset, later its values."""
 
 import contextlib
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +9,11 @@ import h5py
 import numpy as np
 from h5py import h5d, h5f, h5p, h5t, h5z
 
-from .._arrays import write
+from .._dataset import write
 from .._selection import Shape
 from . import hdf5
 from .blocks import blocks, choose_chunks
-from .chunks import extent_of, held_bytes, stored_corners
+from .chunks import held_bytes, stored_corners
 from .elements import Elements, fill_element, has_references, points_elsewhere
 from .h5z_zfp import copy_blocks
 from .hdf5 import Stage
@@ -129,7 +128,7 @@ def copy_values(
             with reader.elements(box) as elements:
                 redirect(reader.datatype, elements)
                 write_elements(target, box, elements)
-        advance(math.prod(extent_of(box)) * reader.datatype.get_size())
+        advance(reader.bytes_in(box))
     for corner in stored_corners(source) if keeps_chunks else ():
         skipped_filters, chunk = source.id.read_direct_chunk(corner)
         target.id.write_direct_chunk(corner, chunk, skipped_filters)

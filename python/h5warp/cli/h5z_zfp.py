@@ -2,7 +2,7 @@
 
 import h5py
 
-from .._arrays import Dataset
+from .._dataset import Dataset
 from .._library import library, lock
 from .._settings import Words
 from .elements import points_elsewhere

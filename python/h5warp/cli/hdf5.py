@@ -91,11 +91,8 @@ def pipeline_of(dataset: h5py.Dataset) -> list[Stage]:
     properties = dataset.id.get_create_plist()
     stages = []
     for position in range(properties.get_nfilters()):
-        words, count, name = (
-            np.zeros(256, np.uint32),
-            np.array([256], np.uintp),
-            ctypes.create_string_buffer(64),
-        )
+        words, count = np.zeros(256, np.uint32), np.array([256], np.uintp)
+        name = ctypes.create_string_buffer(64)
         number = call("H5Pget_filter2", properties, position, None, count, words, len(name), name, None)
         stages.append(Stage(number, tuple(words[: count[0]].tolist()), name.value.decode(errors="replace")))
     return stages

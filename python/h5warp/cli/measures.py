@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .conventions import Validity, storable
+from .validity import Validity, storable
 from .values import Numbers
 
 CUSTOMARY_FILLS = [-9999, -999, 999, 9999, 1e20, 9.969209968386869e36]

@@ -4,12 +4,12 @@ import argparse
 from functools import partial
 
 from .chunks import held_bytes
-from .conventions import roles_in
 from .datasets import Plan
 from .failure import Failure, concerning
 from .options import PACK_OPTIONS, Options, add_options, is_lossy, options_in, share_in
 from .planning import plan_for
 from .rewrite import add_file_arguments, rewrite
+from .roles import roles_in
 from .rules import Rule, options_for, parse_rule
 from .terminal import progress, shape_text
 from .tree import Node, Tree

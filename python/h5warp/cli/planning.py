@@ -13,7 +13,6 @@ from .._selection import Shape
 from .._settings import Filter, Settings
 from .blocks import blocks, choose_chunks
 from .chunks import sparse_corners
-from .conventions import Validity, own_fill, scale_of, storable, validity_of
 from .datasets import Plan, without_plugins
 from .elements import points_elsewhere
 from .h5z_zfp import has_h5z_zfp, settings_to_keep
@@ -22,6 +21,7 @@ from .measures import real_parts, span_of
 from .modes import mode_asked, mode_of
 from .options import Options, is_lossy, resolved, settings_for, share_in
 from .terminal import Advance
+from .validity import Validity, own_fill, scale_of, storable, validity_of
 from .values import Numbers, Reader, number_kind
 
 LEAST_BYTES = 1024

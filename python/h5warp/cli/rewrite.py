@@ -6,6 +6,7 @@ from pathlib import Path
 
 from h5py import h5l
 
+from .._origin import version_of
 from .chunks import held_bytes
 from .copy import Copy, file_like
 from .datasets import Plan
@@ -54,10 +55,6 @@ def rows(source: Tree, copy: Copy) -> Iterator[list[str]]:
             remarks.append("its values were in other files")
         sizes = size_text(old.stored_bytes), size_text(new.stored_bytes), ratio_text(new.ratio)
         yield [node.name, shape_text(new.chunks or ()), *sizes, "; ".join(filter(None, remarks))]
-
-
-def version_of(path: Path) -> tuple[int, int]:
-    return path.stat().st_size, path.stat().st_mtime_ns
 
 
 def rewrite(

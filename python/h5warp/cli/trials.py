@@ -8,10 +8,10 @@ import numpy as np
 
 from .blocks import cells_touched, choose_chunks
 from .chunks import Box, box_at, sparse_corners
-from .conventions import validity_of
 from .measures import Errors, span_of
 from .options import Options
 from .planning import keeping, round_trip
+from .validity import validity_of
 from .values import Numbers, Reader
 
 SAMPLE_BYTES = 32 << 20

@@ -12,8 +12,8 @@ from .chunks import held_bytes
 from .failure import Failure, concerning
 from .hdf5 import address_of
 from .inputs import open_input
-from .options import Share, bound
 from .output import new_file
+from .parsing import Share, bound
 from .terminal import print_table, ratio_text, size_text
 from .tree import Node, Tree
 from .trials import Sample, Trial

@@ -10,7 +10,7 @@ import numpy as np
 from h5py import h5s, h5t
 from numpy.typing import NDArray
 
-from .._arrays import Dataset
+from .._dataset import Dataset
 from . import hdf5
 from .blocks import transfers
 from .chunks import Box, corner_of, extent_of
@@ -93,6 +93,9 @@ class Reader:
                 move_elements("H5Dread", self.dataset, box, into)
 
         return fetched(self.datatype, space_for(box), read)
+
+    def bytes_in(self, box: Box) -> int:
+        return math.prod(extent_of(box)) * int(self.datatype.get_size())
 
     def check(self, box: Box) -> None:
         """Raises unless it can be read."""

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def damaged_chunks(dataset: h5py.Dataset, advance: Advance) -> Iterator[str]:
     reader, first_damage = Reader(dataset), None
     for box in blocks(dataset):
         first_damage = first_damage or damage_in(reader, box)
-        advance(math.prod(extent_of(box)) * reader.datatype.get_size())
+        advance(reader.bytes_in(box))
 
     is_ours, has_trailer = mode_of(dataset) is not None, len(pipeline_of(dataset)) > 1
     found = 0

@@ -13,7 +13,7 @@ from xarray.backends import BackendArray, BackendEntrypoint, H5NetCDFStore, Stor
 from xarray.backends.common import datatree_from_dict_with_io_cleanup
 from xarray.core import indexing
 
-from .._arrays import read
+from .._dataset import read
 from .._selection import Shape, select
 
 __all__ = ["Backend"]
