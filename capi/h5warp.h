@@ -2,7 +2,10 @@
  *
  * It needs no other library's header: an HDF5 id is an int64_t, and a CUDA stream a pointer. It calls the
  * HDF5 that its caller is linked to, and takes no lock of its own, so the functions that take or hold an id may
- * run only where a call to HDF5 may. Axes are in HDF5's order, slowest first. */
+ * run only where a call to HDF5 may. Axes are in HDF5's order, slowest first.
+ *
+ * Later versions add functions and enum values, and change none. A struct keeps its size and layout, so what needs
+ * another field comes with a new struct and function. */
 #ifndef H5WARP_H
 #define H5WARP_H
 
@@ -15,16 +18,23 @@ extern "C" {
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
 
+/* This header's version, as 10000 * major + 100 * minor + patch. */
+#define H5WARP_VERSION 100
+
+/* The same for the library that is running, which may be later. */
+uint32_t h5warp_version(void);
+
 enum { H5WARP_FILTER_ID = 43217, H5WARP_HOST = -1 };
 
+/* Any status but H5WARP_OK is a failure, also one that a later version adds. */
 typedef enum h5warp_status {
   H5WARP_OK = 0,
   H5WARP_INVALID = 1,       /* A bad argument or setting. */
-  H5WARP_DAMAGED = 2,       /* A chunk failed its checks. */
+  H5WARP_DAMAGED = 2,       /* A chunk failed its checks, or has a later format version. */
   H5WARP_IO_FAILED = 3,     /* HDF5 or the system failed. */
   H5WARP_GPU_FAILED = 4,    /* No GPU works, or its memory is exhausted. */
   H5WARP_OUT_OF_MEMORY = 5, /* The host's. */
-  H5WARP_TOO_SMALL = 6,     /* A buffer of the caller's budget. */
+  H5WARP_TOO_SMALL = 6,     /* A buffer of the caller's. The call says what it needs. */
 } h5warp_status;
 
 /* The cause of this thread's last failure. It lasts until the next. */
@@ -49,7 +59,7 @@ h5warp_settings h5warp_zfp_reversible(void);
 h5warp_settings h5warp_keeping(h5warp_settings settings, double value);
 h5warp_settings h5warp_with_integers(h5warp_settings settings);
 
-/* Makes H5Dread and H5Dwrite work without HDF5_PLUGIN_PATH. The two functions that take ids do it too. */
+/* Makes H5Dread and H5Dwrite work without HDF5_PLUGIN_PATH. h5warp_set_filter and h5warp_open do it too. */
 h5warp_status h5warp_register(void);
 
 /* Adds the filter to a dataset creation property list, which must be chunked. */
@@ -62,7 +72,7 @@ typedef struct h5warp_array h5warp_array;
 typedef struct h5warp_buffer {
   void* data;
   const int64_t* strides; /* In bytes, for each axis; NULL for C order. */
-  int device;             /* H5WARP_HOST, or the CUDA device that has `data`. */
+  int device;             /* H5WARP_HOST, or the CUDA device that has `data`. Zero is the first GPU. */
   void* stream;           /* A cudaStream_t of that device; NULL for the default one. */
 } h5warp_buffer;
 
@@ -76,9 +86,9 @@ h5warp_status h5warp_load(const h5warp_array* array, int device, h5warp_array** 
 /* Takes NULL too. */
 void h5warp_close(h5warp_array* array);
 
-/* Reads `count` elements along each axis, `step` apart from `start` on; NULL means ones and zeros. It waits for
- * the buffer's stream, and returns when the values are in place. From a device to itself it only queues the work
- * on that stream. */
+/* Reads `count` elements along each axis, `step` apart from `start` on. A NULL `start` is zeros, and a NULL
+ * `step` ones. It waits for the buffer's stream, and returns when the values are in place. From a device to itself
+ * it only queues the work on that stream. */
 h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
                           const uint64_t* count, h5warp_buffer to);
 
