@@ -1,6 +1,6 @@
 """Compressed HDF5 arrays, coded on the GPU or with SIMD. Importing this registers the filter with h5py."""
 
-from pathlib import Path
+from pathlib import Path as _Path
 
 from ._arrays import ResidentArray
 from ._compress import BudgetSizes, budget_sizes, compress
@@ -10,9 +10,15 @@ from ._native import FILTER_ID, BufferTooSmallError, DamagedChunkError, GpuError
 from ._settings import Filter, Zfp
 from ._workers import limit_threads as _limit_threads
 
+__version__ = "0.1.0"
+
 _limit_threads()
 
-PLUGIN_PATH = str(Path(__file__).parent / "plugin")
+# Tracebacks and pickles name a class by its module, and the private ones may move.
+for _public in (BufferTooSmallError, DamagedChunkError, GpuError, Filter, Zfp, BudgetSizes):
+    _public.__module__ = __name__
+
+PLUGIN_PATH = str(_Path(__file__).parent / "plugin")
 """The folder to put in HDF5_PLUGIN_PATH, for other programs and other copies of HDF5."""
 
 __all__ = [

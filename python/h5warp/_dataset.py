@@ -187,9 +187,12 @@ def write(dataset: h5py.Dataset | Dataset, values: Any, selection: Any = ..., *,
     (dataset if isinstance(dataset, Dataset) else Dataset(dataset)).write(values, selection, stream=stream)
 
 
-def load(dataset: h5py.Dataset | Dataset, *, device: object = "cpu") -> ResidentArray:
-    """Copies a dataset's chunks to host or device memory, and verifies them. The file may then be closed."""
+def load(dataset: h5py.Dataset | Dataset, *, device: object = None) -> ResidentArray:
+    """Copies a dataset's chunks to host or device memory, and verifies them. The file may then be closed.
+
+    As with `read`, the default is a Dataset's own device, and otherwise the host.
+    """
     array = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
-    place = _cuda.parse_device(device)
+    place = choose_device(device, None, array._device)
     with array._source(None) as source:
         return ResidentArray(*source.load(place), array.shape, array._elements, place)

@@ -23,7 +23,8 @@ def lossy_in(path):
 
 
 def tolerance_in(path, name="data"):
-    return info(path)[name]["settings"]["tolerance"]
+    settings = info(path)[name]["settings"]
+    return settings[settings["mode"].removeprefix("zfp-")]
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,12 @@ def test_forked_children_read_what_their_parent_opened(stored, device):
     run_python(script, stored, device)
 
 
+def test_a_dataset_is_loaded_to_its_own_device(stored, gpu):
+    with h5py.File(stored) as file:
+        array = h5warp.Dataset(file["data"], device="cuda:0")
+        assert (h5warp.load(array).device, h5warp.load(array, device="cpu").device) == ("cuda:0", "cpu")
+
+
 def test_numpy_does_not_take_values_on_a_gpu_for_an_object(stored, gpu):
     with h5py.File(stored) as file, pytest.raises(TypeError, match="from_dlpack"):
         np.asarray(h5warp.read(file["data"], device="cuda"))

@@ -1,4 +1,4 @@
-"""The h5warp command."""
+"""The h5warp command. Its command line is public, but none of these modules."""
 
 import argparse
 import importlib
@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from .. import __version__
 from .failure import FOREIGN_ERRORS, Failure, UsageFailure, cause_of
 from .terminal import complain
 
@@ -19,7 +20,7 @@ COMMANDS = ("pack", "unpack", "info", "verify", "tune", "params", "doctor")
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)
+        super().__init__(allow_abbrev=False, **options)  # A new option could make a prefix ambiguous.
         self._negative_number_matcher = re.compile(r"-\.?\d")  # Or -1e34 would count as an option.
 
     def error(self, message: str) -> NoReturn:
@@ -28,6 +29,7 @@ class Parser(argparse.ArgumentParser):
 
 def make_parser() -> Parser:
     parser = Parser(prog="h5warp", description="Compress, inspect and check whole HDF5 and netCDF-4 files.")
+    parser.add_argument("--version", action="version", version=f"h5warp {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = importlib.import_module(f".{name}", __name__)

@@ -163,11 +163,11 @@ class Comparison:
     ) -> Iterator[str]:
         bits = mode.parameters.get("keepbits")
         validity = validity_of(old.dataset, mode.keep)
-        errors = Errors(validity, mode.parameters.get("tolerance", math.inf), bits and 2.0 ** -(bits + 1))
+        errors = Errors(validity, mode.absolute_bound or math.inf, bits and 2.0 ** -(bits + 1))
         for box in blocks(new.dataset, old.dataset):
             errors.add(values := new.numbers(box), old.numbers(box))
             advance(values.nbytes)
-        has_bound = bits or "tolerance" in mode.parameters
+        has_bound = bits or mode.absolute_bound
         self.largest_errors.append(
             (node.name, f"{errors.largest:g}", f"{mode}{'' if has_bound else ' (no bound)'}")
         )

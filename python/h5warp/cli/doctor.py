@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from .. import PLUGIN_PATH, Filter, GpuError, load
+from .. import PLUGIN_PATH, Filter, GpuError, __version__, load
 from .failure import Failure
 from .modes import mode_of
 from .terminal import print_table
@@ -94,6 +94,7 @@ def gpu_verdict(folder: Path) -> str:
 def run(arguments: argparse.Namespace) -> None:
     plugin = next(Path(PLUGIN_PATH).glob("libh5warp*"), None)
     rows = [
+        ("h5warp", __version__),
         ("plugin", str(plugin or f"missing from {PLUGIN_PATH}; install h5warp again")),
         ("HDF5_PLUGIN_PATH", os.environ.get("HDF5_PLUGIN_PATH") or "not set"),
         (

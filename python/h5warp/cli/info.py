@@ -8,7 +8,9 @@ from typing import Any
 import h5py
 from h5py import h5t
 
+from .._library import library, lock
 from .failure import concerning
+from .hdf5 import pipeline_of
 from .inputs import open_input
 from .storage import storage_of
 from .terminal import counted, print_table, printable, ratio_text, shape_text, size_text
@@ -38,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def type_name(dataset: h5py.Dataset) -> str:
     datatype: h5t.TypeID = dataset.id.get_type()
+    with lock:
+        if library.is_bfloat16(datatype.id):
+            return "bfloat16"
     if number_kind(dataset) and dataset.dtype.itemsize == datatype.get_size():
         return str(dataset.dtype.name)
     return TYPE_CLASSES[datatype.get_class()]
@@ -54,6 +59,7 @@ def facts_of(node: Node, dataset: h5py.Dataset) -> dict[str, Any]:
         "layout": storage.layout,
         "chunks": storage.chunks,
         "filters": storage.filters,
+        "filter_ids": [stage.number for stage in pipeline_of(dataset)],
         "settings": mode
         and {"mode": mode.name, "lossy": mode.is_lossy, **mode.parameters, "keep": finite(mode.keep)},
         "description": storage.description,

@@ -13,14 +13,14 @@ from .hdf5 import pipeline_of
 UNSIGNED, SIGNED, FLOAT, BFLOAT16 = 2, 3, 4, 5
 MANTISSA_BITS = {(FLOAT, 2): 10, (FLOAT, 4): 23, (FLOAT, 8): 52, (BFLOAT16, 2): 7}
 
-# Each mode's name, its parameters with their layout, and how to say it.
+# Each mode's name, its parameters as Python names them, their layout, and how to say it.
 MODES = {
     0: ("lossless", (), "", "lossless"),
     2: ("tolerance", ("tolerance",), "d", "error at most {tolerance:g}"),
     3: ("keepbits", ("keepbits",), "I", "{keepbits} mantissa bits kept"),
     11: ("zfp-rate", ("rate",), "d", "zfp, {rate:g} bits a value"),
     12: ("zfp-precision", ("precision",), "I", "zfp, {precision} bit planes"),
-    13: ("zfp-accuracy", ("tolerance",), "d", "zfp, error at most {tolerance:g}"),
+    13: ("zfp-accuracy", ("accuracy",), "d", "zfp, error at most {accuracy:g}"),
     14: (
         "zfp-expert",
         ("minbits", "maxbits", "maxprec", "minexp"),
@@ -44,6 +44,10 @@ class Mode:
     @property
     def is_lossy(self) -> bool:
         return bool(self.parameters)
+
+    @property
+    def absolute_bound(self) -> float | None:
+        return self.parameters.get("tolerance") or self.parameters.get("accuracy")
 
     def __str__(self) -> str:
         kept = "" if self.keep is None else f", {self.keep:g} exact"
