@@ -57,7 +57,8 @@ class Zfp:
 
     def read_patches(self, bits, unit_cells):
         floats = np.array([np.nan, -np.nan, 1e20, 1.875 * 2.0**122], self.float)
-        known = [self.header.fill, self.header.keep, *floats.view(self.unsigned).tolist()]
+        known = [self.header.fill % 2**self.width, self.header.keep % 2**self.width]
+        known += floats.view(self.unsigned).tolist()
         patched = {}
         for _ in range(bits.read(2) + 1):
             source = bits.read(3)
