@@ -5,7 +5,8 @@ if(H5WARP_CUDA STREQUAL "AUTO")
   include(CheckLanguage)
   check_language(CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
-    message(STATUS "h5warp: no CUDA Toolkit was found, so this build decodes on the CPU only")
+    message(STATUS "h5warp: no CUDA Toolkit was found, so this build decodes on the CPU only; "
+                   "for the GPU, put nvcc on the PATH and build afresh")
     return()
   endif()
 elseif(NOT H5WARP_CUDA)
@@ -44,6 +45,11 @@ set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 set(H5WARP_HAS_CUDA ON)
 message(STATUS "h5warp: building the GPU code for architecture ${CMAKE_CUDA_ARCHITECTURES}")
 
-# A kernel that uses local memory fails the build.
-set(H5WARP_CUDA_FLAGS --expt-relaxed-constexpr --fmad=false
-    -Xptxas=--warn-on-local-memory-usage,--warn-on-spills,--warning-as-error)
+# Off under pip: another nvcc or GPU may spill registers, and a slower kernel is no reason to refuse an install.
+string(COMPARE EQUAL "${SKBUILD}" "" outside_pip)
+option(H5WARP_STRICT_KERNELS "Fail the build if a kernel uses local memory" ${outside_pip})
+
+set(H5WARP_CUDA_FLAGS --expt-relaxed-constexpr --fmad=false)
+if(H5WARP_STRICT_KERNELS)
+  list(APPEND H5WARP_CUDA_FLAGS -Xptxas=--warn-on-local-memory-usage,--warn-on-spills,--warning-as-error)
+endif()

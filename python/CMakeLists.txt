@@ -6,5 +6,6 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS native/module.cpp)
 link_with_filter(_native)
 
-install(TARGETS _native LIBRARY DESTINATION h5warp COMPONENT python)
-install(TARGETS h5warp_plugin LIBRARY DESTINATION h5warp/plugin COMPONENT python)
+# Only pip asks for this component; a plain `cmake --install` leaves it out.
+install(TARGETS _native LIBRARY DESTINATION h5warp COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS h5warp_plugin LIBRARY DESTINATION h5warp/plugin COMPONENT python EXCLUDE_FROM_ALL)

@@ -64,7 +64,9 @@ def test_the_data_loaders_workers_read_every_sample_on_one_thread(with_torch):
 def test_the_installed_c_library_is_found_by_cmake_and_pkg_config(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     prefix, source = tmp_path / "prefix", ROOT / "h5examples" / "read_to_device.c"
-    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "c")
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "elsewhere")
+    (tmp_path / "elsewhere").rename(prefix)
+    assert {path.name for path in prefix.iterdir()} == {"include", "lib"}
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.25)
         project(user C)
@@ -75,12 +77,17 @@ def test_the_installed_c_library_is_found_by_cmake_and_pkg_config(tmp_path, monk
     """)
     run("cmake", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "user")
-    flags = run(
-        "pkg-config", "--cflags", "--libs", "h5warp", "hdf5", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig"
-    )
+    pkg_config = ("env", f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig", "pkg-config")
+    flags = run(*pkg_config, "--cflags", "--libs", "h5warp", "hdf5")
     run("cc", "-std=c99", "-pedantic-errors", source, *flags.stdout.split(), "-lm", "-o", "with_pkg_config")
     for program in ("user/with_cmake", "./with_pkg_config"):
         assert "largest error" in run(program, LD_LIBRARY_PATH=f"{prefix}/lib", HDF5_PLUGIN_PATH="").stdout
+
+    # h5py reads what they wrote, through the installed plugin and not without it.
+    plugins = run(*pkg_config, "--variable=plugindir", "h5warp").stdout.strip()
+    script = "import h5py; print(h5py.File('read_to_device.h5')['volume'][3, 0, 7])"
+    assert float(run_python(script, HDF5_PLUGIN_PATH=plugins).stdout) == pytest.approx(np.sin(0.5), abs=0.001)
+    assert "OSError" in run_python(script, HDF5_PLUGIN_PATH=str(tmp_path), check=False).stderr
 
 
 def test_demo_on_its_own_simulation():
