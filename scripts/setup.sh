@@ -4,25 +4,39 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${H5WARP_BUILD:-$root/build}
 python=$root/.venv/bin/python
 
+# Takes a command. Neither apt nor pip can run twice at once, and .ci/run has scripts side by side.
+one_at_a_time() {
+  { flock 8 && "$@" 8<&-; } 8<"$root/scripts/setup.sh"
+}
+
+apt_install() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  # The lists are fetched only if those that are here will not do.
+  "${apt[@]}" install "$@" 2>/dev/null || { "${apt[@]}" update && "${apt[@]}" install "$@"; }
+}
+
 # Debian's names. Elsewhere, CMake says what is missing.
 install_packages() {
   command -v apt-get >/dev/null || return 0
-  local missing=() package as_root=()
+  local missing=() package
   for package in "$@"; do
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  { "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
-  } >/dev/null || echo "Could not install them; going on with what is here." >&2
+  one_at_a_time apt_install "${missing[@]}" >/dev/null || echo "Could not install them; going on with what is here." >&2
+}
+
+pip_install() {
+  { [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"; } &&
+    "$python" -m pip install --quiet --disable-pip-version-check --retries 1 "$@"
 }
 
 install_python_packages() {
   [[ $python != python3 ]] || return 0
-  { [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"; } >&2 &&
-    "$python" -m pip install --quiet --disable-pip-version-check --retries 1 "$@" && return 0
+  "$python" -c 'import importlib.metadata as m, sys; list(map(m.version, sys.argv[1:]))' "$@" 2>/dev/null && return 0
+  one_at_a_time pip_install "$@" >&2 && return 0
   echo "Could not install $*; going on with python3 as it is." >&2
   python=python3
 }
@@ -40,6 +54,18 @@ set_up_for_development() {
     dask distributed h5netcdf kerchunk xarray
 }
 
+set_up_for_lint() {
+  set_up_for_development
+  install_packages clang-format-22 clang-tidy-22
+  install_python_packages ruff mypy
+}
+
+set_up_for_packages() {
+  set_up_for_plugin
+  install_packages git python3-dev python3-h5py
+  install_python_packages build nanobind pytest scikit-build-core
+}
+
 # Takes CMake's options.
 configure() {
   cmake -S "$root" -B "$build" "$@" | { grep 'h5warp:' >&2 || true; }
@@ -50,9 +76,13 @@ compile() {
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }
 
-# Has pip build the package in the same folder, so that nothing is compiled twice, and put it in site/ there.
-install_h5warp() {
+# Takes pip's command and options. Builds the package in the same folder, so that nothing is compiled twice.
+pip_build() {
   CMAKE_GENERATOR=$(sed -n 's/^CMAKE_GENERATOR:.*=//p' "$build/CMakeCache.txt") CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) \
-    "$python" -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
-    --no-index --upgrade --target "$build/site" --config-settings=build-dir="$build" "$root" >&2
+    "$python" -m pip "$@" --quiet --disable-pip-version-check --no-build-isolation --no-deps --no-index \
+    --config-settings=build-dir="$build" "$root" >&2
+}
+
+install_h5warp() {
+  pip_build install --upgrade --target "$build/site"
 }
