@@ -1,20 +1,52 @@
 #include "direct/array/file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <limits>
+#include <map>
+#include <mutex>
 #include <string>
 #include <system_error>
+#include <tuple>
+
+#include "direct/per_process.hpp"
 
 namespace h5warp {
+namespace {
+
+// HDF5 knows a file by device and inode too. Size and time are for object stores, where a file that is
+// replaced may keep its inode while old descriptors go on seeing the old one.
+using Identity = std::tuple<dev_t, ino_t, off_t, time_t, long>;
+
+struct SharedFiles {
+  std::mutex mutex;
+  std::map<Identity, std::weak_ptr<const File>> by_identity;
+};
+
+}  // namespace
 
 std::unique_ptr<File> File::reopen(int descriptor, int flags) {
   const int reopened =
       open(("/proc/self/fd/" + std::to_string(descriptor)).c_str(), O_RDONLY | O_CLOEXEC | flags);
   return reopened < 0 ? nullptr : std::make_unique<File>(reopened);
+}
+
+std::shared_ptr<const File> File::share(std::unique_ptr<File> file) {
+  struct stat status{};
+  if (fstat(file->descriptor_, &status) != 0) return file;
+  auto& files = per_process<SharedFiles>();
+  const std::scoped_lock lock(files.mutex);
+  std::weak_ptr<const File>& known = files.by_identity[{status.st_dev, status.st_ino, status.st_size,
+                                                        status.st_mtim.tv_sec, status.st_mtim.tv_nsec}];
+  std::shared_ptr<const File> shared = known.lock();
+  if (shared) return shared;
+  known = shared = std::move(file);
+  std::erase_if(files.by_identity, [](const auto& entry) { return entry.second.expired(); });
+  return shared;
 }
 
 File::~File() { close(descriptor_); }

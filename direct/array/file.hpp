@@ -12,6 +12,9 @@ class File {
   // Opens the file behind someone else's descriptor anew, or gives null. A duplicate would share HDF5's lock
   // on the file, and keep it after HDF5 has closed its own.
   static std::unique_ptr<File> reopen(int descriptor, int flags = 0);
+  // Gives the File that is already shared for the same file, or else this one. A program may hold thousands
+  // of a file's datasets, and as many descriptors would leave it none.
+  static std::shared_ptr<const File> share(std::unique_ptr<File> file);
 
   explicit File(int descriptor) : descriptor_(descriptor) {}
   ~File();

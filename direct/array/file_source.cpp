@@ -58,7 +58,7 @@ void add_partitions(const Plan& plan, const Chunk& chunk, const Region& region, 
 FileSource::FileSource(ArrayLayout layout, std::vector<StoredChunk> chunks, std::unique_ptr<File> file)
     : ListedSource(std::move(layout), std::move(chunks)),
       plan_(make_plan(this->layout().spec)),
-      file_(std::move(file)) {}
+      file_(File::share(std::move(file))) {}
 
 StoredChunk FileSource::load(StoredChunk chunk, const ChunkBoxes* wanted, std::byte* to,
                              unsigned threads) const {

@@ -20,7 +20,7 @@ class FileSource : public ListedSource {
   void load_part(const StoredChunk& stored, const ChunkBoxes& wanted, std::byte* to, unsigned threads) const;
 
   Plan plan_;
-  std::unique_ptr<File> file_;
+  std::shared_ptr<const File> file_;
 };
 
 }  // namespace h5warp
