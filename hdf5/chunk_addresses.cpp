@@ -91,11 +91,10 @@ bool skip_user_block(const StoredDataset& dataset, hid_t file_id, const File& fi
   if (block == 0 || chunks.empty()) return true;
 
   const StoredChunk& chunk = chunks.front();
-  std::vector<std::byte> expected(chunk.size + size_t{4});  // With room for Fletcher's checksum.
-  uint32_t mask = 0;
-  check(library.read_chunk(dataset.id, H5P_DEFAULT, to_sizes(dataset.layout.corner_of(chunk.number)).data(),
-                           &mask, expected.data()),
-        "reading a chunk");
+  const uint64_t size = dataset.size_of_chunk(chunk.number);
+  if (size - chunk.size > 4) return false;  // It may have Fletcher's checksum too.
+  std::vector<std::byte> expected(size);
+  dataset.read_chunk(chunk.number, expected);
   expected.resize(chunk.size);
   const auto lies_at = [&](uint64_t address) {
     std::vector<std::byte> found(chunk.size);

@@ -14,6 +14,7 @@ class ChunkWriter {
   void operator()(uint64_t number, std::span<const std::byte> chunk);
 
  private:
+  void clear_mask(uint64_t number) const;
   void write(uint64_t number, std::span<const std::byte> bytes) const;
 
   const StoredDataset& dataset_;

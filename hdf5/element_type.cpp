@@ -66,8 +66,10 @@ std::string member_name(const Library& library, hid_t type, unsigned member) {
 }
 
 // As h5py, netCDF, MATLAB and others write them. Any other pair, such as a position, must stay exact.
+// The real part must lie first. The members' numbers do not tell, and change when HDF5 converts the type.
 bool names_complex_parts(const Library& library, hid_t type) {
-  const std::string names = member_name(library, type, 0) + " " + member_name(library, type, 1);
+  const unsigned first = library.H5Tget_member_offset(type, 0) == 0 ? 0 : 1;
+  const std::string names = member_name(library, type, first) + " " + member_name(library, type, 1 - first);
   return names == "r i" || names == "re im" || names == "real imag" || names == "real imaginary";
 }
 

@@ -85,8 +85,15 @@ Library::Library(void* handle)
   take(get_mpi_atomicity_, "H5Fget_mpi_atomicity");
 }
 
+// A program that names one of the library's variables gets a copy of it, and only the copy is ever set.
+const hid_t* Library::variable(const char* name) const {
+  const bool is_global =
+      find<decltype(::H5get_libversion)>(RTLD_DEFAULT, "H5get_libversion") == H5get_libversion;
+  return find<hid_t>(is_global ? RTLD_DEFAULT : handle_, name);
+}
+
 hid_t Library::default_driver() const {
-  if (const auto* id = find<hid_t>(handle_, "H5FD_SEC2_id_g")) return *id;  // Since HDF5 2.
+  if (const auto* id = variable("H5FD_SEC2_id_g")) return *id;  // Since HDF5 2.
   auto* initialise = find<hid_t()>(handle_, "H5FD_sec2_init");
   return initialise != nullptr ? initialise() : -1;
 }
@@ -103,7 +110,7 @@ bool Library::uses_mpi(hid_t dataset) const {
 hid_t Library::collective_transfer() const {
   constexpr int kCollective = 1;  // H5FD_MPIO_COLLECTIVE. Only a parallel HDF5's headers have the function.
   auto* set_mode = find<herr_t(hid_t, int)>(handle_, "H5Pset_dxpl_mpio");
-  const auto* list_class = find<hid_t>(handle_, "H5P_CLS_DATASET_XFER_ID_g");
+  const auto* list_class = variable("H5P_CLS_DATASET_XFER_ID_g");
   if (set_mode == nullptr || list_class == nullptr) return -1;
   const Id list(*this, H5Pcreate(*list_class), "preparing a collective write");
   return set_mode(list, kCollective) < 0 || H5Iinc_ref(list) < 0 ? -1 : hid_t{list};
@@ -153,9 +160,9 @@ void Library::release(void* buffer) const {
 
 void Library::push_error(const char* callback, const char* message) const {
   auto* push = find<decltype(::H5Epush2)>(handle_, "H5Epush2");
-  const auto* error_class = find<hid_t>(handle_, "H5E_ERR_CLS_g");
-  const auto* major = find<hid_t>(handle_, "H5E_PLINE_g");
-  const auto* minor = find<hid_t>(handle_, "H5E_CANTFILTER_g");
+  const auto* error_class = variable("H5E_ERR_CLS_g");
+  const auto* major = variable("H5E_PLINE_g");
+  const auto* minor = variable("H5E_CANTFILTER_g");
   if (push == nullptr || error_class == nullptr || major == nullptr || minor == nullptr) return;
   push(H5E_DEFAULT, "h5warp", callback, 0, *error_class, *major, *minor, "h5warp: %s", message);
 }

@@ -131,6 +131,9 @@ class Library {
   void push_error(const char* callback, const char* message) const;
 
  private:
+  // Null if the library lacks it.
+  [[nodiscard]] const hid_t* variable(const char* name) const;
+
   void* handle_;
   const char* missing_ = nullptr;
   decltype(&::H5allocate_memory) allocate_;

@@ -9,10 +9,6 @@
 namespace h5warp::hdf5 {
 namespace {
 
-[[noreturn]] void fail_at(const StoredDataset& dataset, uint64_t number) {
-  dataset.fail("reading the " + dataset.layout.describe(number));
-}
-
 class BoxSource final : public ChunkSource {
  public:
   explicit BoxSource(const StoredDataset& dataset) : ChunkSource(dataset.layout), dataset_(dataset) {}
@@ -51,7 +47,7 @@ class BoxSource final : public ChunkSource {
     }
     std::memset(to, 0, chunk.size);  // HDF5 skips what has neither been written nor has a fill value.
     if (library.H5Dread(dataset_.id, dataset_.memory_type, in_memory, in_file, H5P_DEFAULT, to) < 0)
-      fail_at(dataset_, chunk.number);
+      dataset_.fail("reading the " + layout().describe(chunk.number));
     return chunk;
   }
 
@@ -66,17 +62,7 @@ class StoredChunkSource final : public ChunkSource {
   explicit StoredChunkSource(const StoredDataset& dataset) : ChunkSource(dataset.layout), dataset_(dataset) {}
 
   [[nodiscard]] StoredChunk find(uint64_t number) const override {
-    const Library& library = dataset_.library;
-    const Sizes corner = to_sizes(layout().corner_of(number));
-    const Library::QuietErrors quiet(library);
-    hsize_t size = 0;
-    if (library.get_chunk_size(dataset_.id, corner.data(), &size) < 0) {
-      // Some versions fail for a chunk that was never written, too.
-      const std::string cause = library.last_error();
-      if (cause != "chunk address isn't defined" && cause != "chunk storage is not allocated")
-        fail_at(dataset_, number);
-      size = 0;
-    }
+    const uint64_t size = dataset_.size_of_chunk(number);
     if (size > dataset_.most_chunk_bytes + 4) report_damage(layout(), number, Fault::size);
     return {.number = number,
             .size = static_cast<uint32_t>(size),
@@ -85,10 +71,7 @@ class StoredChunkSource final : public ChunkSource {
 
   StoredChunk load(StoredChunk chunk, const ChunkBoxes* /*wanted*/, std::byte* to,
                    unsigned /*threads*/) const override {
-    const Sizes corner = to_sizes(layout().corner_of(chunk.number));
-    uint32_t mask = 0;
-    if (dataset_.library.read_chunk(dataset_.id, H5P_DEFAULT, corner.data(), &mask, to) < 0)
-      fail_at(dataset_, chunk.number);
+    const uint32_t mask = dataset_.read_chunk(chunk.number, {to, chunk.size});
     if (const auto described = dataset_.describe_chunk(chunk.number, mask, chunk.size)) return *described;
     if ((mask & 1) == 0 || chunk.size != raw_bytes(layout().spec) + 4)
       report_damage(layout(), chunk.number, Fault::size);

@@ -36,14 +36,6 @@ Coordinates dims_of(const Library& library, hid_t dataset) {
   return {dims.begin(), dims.end()};
 }
 
-// Empty unless the dataset is chunked.
-Coordinates chunk_dims_of(const Library& library, hid_t properties) {
-  if (library.H5Pget_layout(properties) != H5D_CHUNKED) return {};
-  Sizes dims(H5S_MAX_RANK);
-  dims.resize(check(library.H5Pget_chunk(properties, H5S_MAX_RANK, dims.data()), "reading the chunk shape"));
-  return {dims.begin(), dims.end()};
-}
-
 // HDF5 leaves the caller's buffer alone where there is no fill, and h5py's starts as zeros.
 std::vector<std::byte> fill_of(const Library& library, hid_t properties, hid_t type, size_t size) {
   std::vector<std::byte> fill(size);
@@ -83,6 +75,7 @@ std::optional<FilterWords> h5z_zfp_words(StoredDataset& dataset, const PipelineE
 // Fills in what it learns, and returns false unless we can code the chunks ourselves.
 bool inspect_chunks(StoredDataset& dataset, hid_t properties, Access access) {
   const Library& library = dataset.library;
+  if (dataset.layout.chunk_dims.empty()) return false;  // A scalar may list filters, which HDF5 ignores.
   const std::vector<PipelineEntry> pipeline = pipeline_of(library, properties);
   dataset.has_fletcher32 = pipeline.size() == 2 && pipeline[1].id == H5Z_FILTER_FLETCHER32;
   if (pipeline.size() != (dataset.has_fletcher32 ? 2 : 1) || library.read_chunk == nullptr) return false;
@@ -109,6 +102,13 @@ bool inspect_chunks(StoredDataset& dataset, hid_t properties, Access access) {
 
 }  // namespace
 
+Coordinates chunk_dims_of(const Library& library, hid_t properties) {
+  if (library.H5Pget_layout(properties) != H5D_CHUNKED) return {};
+  Sizes dims(H5S_MAX_RANK);
+  dims.resize(check(library.H5Pget_chunk(properties, H5S_MAX_RANK, dims.data()), "reading the chunk shape"));
+  return {dims.begin(), dims.end()};
+}
+
 Coordinates box_dims(const Coordinates& dims, Coordinates box, uint32_t element_size) {
   double bytes = element_size;
   for (const uint64_t length : box) bytes *= static_cast<double>(length);
@@ -133,6 +133,28 @@ void StoredDataset::flush() const {
 
 void StoredDataset::fail(const std::string& action) const {
   throw LibraryError("HDF5 failed while " + action + ": " + library.last_error());
+}
+
+uint64_t StoredDataset::size_of_chunk(uint64_t number) const {
+  const Library::QuietErrors quiet(library);
+  hsize_t size = 0;
+  if (library.get_chunk_size(id, to_sizes(layout.corner_of(number)).data(), &size) >= 0) return size;
+  // Some versions fail for a chunk that was never written, too.
+  const std::string cause = library.last_error();
+  if (cause != "chunk address isn't defined" && cause != "chunk storage is not allocated")
+    fail("reading the " + layout.describe(number));
+  return 0;
+}
+
+// HDF5 is not told the buffer's size, and a SWMR writer may have replaced the chunk since we asked. It does
+// remember its last answer.
+uint32_t StoredDataset::read_chunk(uint64_t number, std::span<std::byte> to) const {
+  if (size_of_chunk(number) != to.size())
+    throw LibraryError("the " + layout.describe(number) + " changed while it was being read");
+  uint32_t mask = 0;
+  if (library.read_chunk(id, H5P_DEFAULT, to_sizes(layout.corner_of(number)).data(), &mask, to.data()) < 0)
+    fail("reading the " + layout.describe(number));
+  return mask;
 }
 
 std::optional<StoredChunk> StoredDataset::describe_chunk(uint64_t number, unsigned skipped_filters,

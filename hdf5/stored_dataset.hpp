@@ -34,10 +34,18 @@ struct StoredDataset {
   // With the cause of the last call's failure.
   [[noreturn]] void fail(const std::string& action) const;
 
+  // Zero for a chunk that was never written.
+  [[nodiscard]] uint64_t size_of_chunk(uint64_t number) const;
+  // Gives its mask of skipped filters. Throws unless it still has that size.
+  uint32_t read_chunk(uint64_t number, std::span<std::byte> to) const;
+
   // Of a chunk with that mask and size. Nothing if only HDF5 can verify it.
   [[nodiscard]] std::optional<StoredChunk> describe_chunk(uint64_t number, unsigned skipped_filters,
                                                           uint64_t size) const;
 };
+
+// Empty unless the dataset is chunked.
+Coordinates chunk_dims_of(const Library& library, hid_t properties);
 
 enum class Access : uint8_t { read, write };
 

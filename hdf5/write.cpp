@@ -10,6 +10,7 @@
 #include "hdf5/chunk_writer.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/id.hpp"
+#include "hdf5/pipeline.hpp"
 
 namespace h5warp::hdf5 {
 namespace {
@@ -20,20 +21,24 @@ StoredDataset open_for_writing(const Library& library, hid_t id, hid_t memory_ty
   return dataset;
 }
 
-// `count` of the selected positions along each axis, from the `first` on.
+// `count` of the selected positions along each axis, from the `first` on. The space begins at `origin`, if
+// that is given.
 void select_part(const Library& library, hid_t space, const Selection& selection, const Coordinates& first,
-                 Sizes count) {
+                 Sizes count, const Coordinates& origin = {}) {
+  const auto position = [&](size_t axis, uint64_t i) {
+    return selection[axis][first[axis] + i] - (origin.empty() ? 0 : origin[axis]);
+  };
   Sizes start;
   Sizes step;
   size_t listed = selection.size();
   for (size_t axis = 0; axis < selection.size(); ++axis) {
-    start.push_back(selection[axis][first[axis]]);
+    start.push_back(position(axis, 0));
     step.push_back(selection[axis].step);
     if (!selection[axis].list.empty()) listed = axis;
   }
   const uint64_t slabs = listed < selection.size() ? std::exchange(count[listed], 1) : 1;
   for (uint64_t slab = 0; slab < slabs; ++slab) {
-    if (slab != 0) start[listed] = selection[listed][first[listed] + slab];
+    if (slab != 0) start[listed] = position(listed, slab);
     check(library.H5Sselect_hyperslab(space, slab == 0 ? H5S_SELECT_SET : H5S_SELECT_OR, start.data(),
                                       step.data(), count.data(), nullptr),
           "selecting");
@@ -67,9 +72,52 @@ Id space_of(const Library& library, const Coordinates& dims) {
           "selecting"};
 }
 
+bool is_lossless(const PipelineEntry& filter) {
+  constexpr int kLzf = 32000;
+  return filter.id == H5Z_FILTER_DEFLATE || filter.id == H5Z_FILTER_SHUFFLE ||
+         filter.id == H5Z_FILTER_FLETCHER32 || filter.id == H5Z_FILTER_SZIP || filter.id == kLzf;
+}
+
+uint64_t count_before(const AxisSelection& axis, uint64_t position) {
+  if (!axis.list.empty()) return std::ranges::lower_bound(axis.list, position) - axis.list.begin();
+  return position <= axis.start ? 0 : std::min((position - axis.start - 1) / axis.step + 1, axis.count);
+}
+
+// One H5Dwrite for each chunk. With more, a lossy filter would code it several times, and add error each
+// time.
+void write_each_chunk_once(const StoredDataset& dataset, const Coordinates& chunk_dims,
+                           const Selection& selection, const StridedArray& values,
+                           const Interrupt& interrupt) {
+  const Library& library = dataset.library;
+  const ArrayLayout chunks = make_layout({}, element_type_of(library, dataset.memory_type),
+                                         dataset.layout.dims, chunk_dims, nullptr);
+  const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");
+  const Id in_memory = space_of(library, chunk_dims);
+  const auto store = [&](uint64_t number, std::span<const std::byte> chunk) {
+    const Coordinates corner = chunks.corner_of(number);
+    Coordinates first;
+    Sizes count;
+    for (size_t axis = 0; axis < corner.size(); ++axis) {
+      first.push_back(count_before(selection[axis], corner[axis]));
+      count.push_back(count_before(selection[axis], corner[axis] + chunk_dims[axis]) - first.back());
+    }
+    select_part(library, in_file, selection, first, count);
+    select_part(library, in_memory, selection, first, count, corner);
+    if (library.H5Dwrite(dataset.id, dataset.memory_type, in_memory, in_file, H5P_DEFAULT, chunk.data()) < 0)
+      dataset.fail("writing the " + chunks.describe(number));
+  };
+  write_array(*make_resident(chunks, {}, nullptr, {}), selection, values, StoredChunk::Form::raw, store,
+              interrupt);
+}
+
 void write_through_library(const StoredDataset& dataset, const Selection& selection,
                            const StridedArray& values, const Interrupt& interrupt) {
   const Library& library = dataset.library;
+  const Id properties(library, library.H5Dget_create_plist(dataset.id), "opening the dataset");
+  if (const Coordinates chunk_dims = chunk_dims_of(library, properties);
+      !chunk_dims.empty() && !std::ranges::all_of(pipeline_of(library, properties), is_lossless))
+    return write_each_chunk_once(dataset, chunk_dims, selection, values, interrupt);
+
   const ArrayLayout boxes =
       boxes_for(dataset, selection, dataset.layout.chunk_dims, tuning::kMostListedInBox);
   const Id in_file(library, library.H5Dget_space(dataset.id), "reading the dataset's shape");

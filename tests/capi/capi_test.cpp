@@ -217,6 +217,25 @@ TEST_F(CArrays, NameWhatIsWrong) {
   EXPECT_THAT(h5warp_message(), HasSubstr("damaged chunk at (10, 0, 40)"));
 }
 
+// Naming H5E_ERR_CLS here moves that variable out of the library, into this program.
+TEST_F(CArrays, LeaveARefusalOnHdf5sErrorStack) {
+  create({10, 32, 40});
+  const hid_t properties = H5Dget_create_plist(dataset_);
+  const hid_t space = H5Dget_space(dataset_);
+  ASSERT_EQ(h5warp_set_filter(properties, h5warp_lossless()), H5WARP_OK);
+  H5E_BEGIN_TRY { H5Dcreate2(file_, "twice", H5T_IEEE_F32LE, space, H5P_DEFAULT, properties, H5P_DEFAULT); }
+  H5E_END_TRY
+  const hid_t stack = H5Eget_current_stack();
+  std::string messages;
+  const auto append = [](unsigned, const H5E_error2_t* error, void* text) {
+    if (error->cls_id == H5E_ERR_CLS) *static_cast<std::string*>(text) += error->desc;
+    return 0;
+  };
+  H5Ewalk2(stack, H5E_WALK_UPWARD, append, &messages);
+  EXPECT_THAT(messages, HasSubstr("h5warp is among the filters twice"));
+  for (const hid_t id : {stack, space, properties}) H5Idec_ref(id);
+}
+
 #ifdef H5WARP_HAS_CUDA
 TEST_F(CArrays, ReadIntoGpuMemory) {
   need_gpu();

@@ -184,6 +184,35 @@ def test_what_the_fast_path_cannot_serve(path, tmp_path, check):
         assert not any(check(dataset) for dataset in file.values())
 
 
+@pytest.mark.parametrize("members", [{"r": 4, "i": 0}, {"i": 4, "r": 0}])
+def test_complex_parts_go_by_their_names(path, members):
+    pair = h5py.h5t.create(h5py.h5t.COMPOUND, 8)
+    for name, offset in members.items():
+        pair.insert(name.encode(), offset, h5py.h5t.IEEE_F32LE)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_chunk((100,))
+    properties.set_filter(h5warp.FILTER_ID, 0, ())
+    with h5py.File(path, "w") as file:
+        dataset = h5py.h5d.create(file.id, b"data", pair, h5py.h5s.create_simple((100,)), properties)
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, field((200,)), pair)
+    with h5py.File(path) as file:
+        dataset = file["data"]
+        for _ in range(2):  # HDF5's own read may sort the members.
+            assert_as_h5py(h5warp.read(dataset), dataset[...])
+
+
+def test_a_scalar_with_another_datasets_filters(file):
+    properties = file.create_dataset("data", data=field(), **LOSSLESS).id.get_create_plist()
+    properties.set_layout(h5py.h5d.CONTIGUOUS)
+    space = h5py.h5s.create(h5py.h5s.SCALAR)
+    try:
+        scalar = h5py.Dataset(h5py.h5d.create(file.id, b"scalar", h5py.h5t.IEEE_F32LE, space, properties))
+    except ValueError:
+        pytest.skip("this HDF5 refuses it")
+    h5warp.write(scalar, 3)
+    assert h5warp.read(scalar, ()) == 3
+
+
 def test_a_dataset_in_another_file_through_a_link(path, tmp_path, check):
     create(tmp_path / "source.h5")
     with h5py.File(path, "w") as file:

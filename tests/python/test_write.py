@@ -22,6 +22,7 @@ import h5warp
 
 LOSSLESS = {"chunks": (8, 32, 40), **h5warp.Filter()}
 SHAPE = (20, 50, 70)
+RAW_EDGES = 2  # H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS
 
 
 def without_mask(item):
@@ -40,8 +41,9 @@ def twins(file, *arguments, **options):
         h5warp.Zfp(accuracy=0.01),
         {"fletcher32": True, **h5warp.Filter()},
         {"compression": "gzip"},
+        {"scaleoffset": 2},
     ],
-    ids=["lattice", "zfp", "fletcher32", "gzip"],
+    ids=["lattice", "zfp", "fletcher32", "gzip", "scaleoffset"],
 )
 @pytest.mark.parametrize(
     ("shape", "chunks"),
@@ -155,13 +157,49 @@ def test_an_unfiltered_chunk_is_replaced_even_by_one_of_its_size(file, place):
     assert_same_bits(dataset[...], values)
 
 
-def test_unfiltered_edges_and_other_drivers(path, place):
+@pytest.mark.parametrize("cache", [0, 1 << 20])
+@pytest.mark.parametrize("key", [..., np.s_[3:9]])
+def test_hdf5_forgets_that_a_replaced_chunk_was_unfiltered(path, place, cache, key):
+    expected = field()
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("data", SHAPE, "f4", chunks=SHAPE, **h5warp.Filter())
+        dataset.id.write_direct_chunk((0, 0, 0), expected.tobytes(), 1)
+    expected[key] += 1
+    with h5py.File(path, "r+", rdcc_nbytes=cache) as file:
+        dataset = file["data"]
+        h5warp.write(dataset, moved_to(place, expected[key]), key)
+        assert_same_bits(h5warp.read(dataset), expected)
+        assert_same_bits(dataset[...], expected)
+
+
+def with_options(file, name, shape, chunks, settings, chunk_options):
+    """Not by create_dataset, which sets the chunks again and so drops their options."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    properties.set_chunk(LOSSLESS["chunks"])
-    assert ctypes.CDLL(h5py.defs.__file__).H5Pset_chunk_opts(ctypes.c_int64(properties.id), 2) == 0
-    for target, options in ((path, {"dcpl": properties}), (io.BytesIO(), {})):
+    properties.set_chunk(chunks)
+    properties.set_filter(h5warp.FILTER_ID, 0, tuple(settings["compression_opts"]))
+    hdf5 = ctypes.CDLL(h5py.defs.__file__)
+    assert hdf5.H5Pset_chunk_opts(ctypes.c_int64(properties.id), chunk_options) == 0
+    space = h5py.h5s.create_simple(shape)
+    return h5py.Dataset(h5py.h5d.create(file.id, name, h5py.h5t.IEEE_F32LE, space, properties))
+
+
+@pytest.mark.parametrize("key", [np.s_[2:, 1:], np.s_[5::3, 7::2], np.s_[3:, np.arange(1, 1400, 2)]])
+def test_a_lossy_chunk_that_goes_through_hdf5_is_coded_once(path, place, key):
+    values = field((700, 1500))[key]
+    with h5py.File(path, "w", rdcc_nbytes=0) as file:
+        ours, theirs = (
+            with_options(file, name, (700, 1500), (256, 1200), h5warp.Zfp(rate=8), RAW_EDGES)
+            for name in (b"ours", b"theirs")
+        )
+        h5warp.write(ours, moved_to(place, values), key)
+        theirs[key] = values
+        assert np.array_equal(ours[...], theirs[...])
+
+
+def test_unfiltered_edges_and_other_drivers(path, place):
+    for target, options in ((path, RAW_EDGES), (io.BytesIO(), 0)):
         with h5py.File(target, "w") as file:
-            dataset = file.create_dataset("data", SHAPE, "f4", **LOSSLESS, **options)
+            dataset = with_options(file, b"data", SHAPE, LOSSLESS["chunks"], LOSSLESS, options)
             for key in (np.s_[:11], np.s_[11:]):
                 h5warp.write(dataset, moved_to(place, field()[key]), key)
         with h5py.File(target) as file:
