@@ -1,14 +1,47 @@
 find_package(GTest REQUIRED)
+add_compile_options(-O1)  # Halves the time to build the tests.
+
+# What the tests and the fuzzer share.
+add_library(h5warp_fixtures STATIC
+  fixtures/decoders.cpp fixtures/lattice_samples.cpp fixtures/promises.cpp fixtures/samples.cpp
+  fuzz/seeds.cpp fuzz/targets.cpp fuzz/trial.cpp)
+target_link_libraries(h5warp_fixtures PUBLIC h5warp_filter h5warp_support GTest::gtest)
 
 add_executable(h5warp_tests
-  fixtures/decoders.cpp fixtures/lattice_samples.cpp fixtures/samples.cpp
   capi/capi_test.cpp
-  codec/index_test.cpp codec/lattice_values_test.cpp codec/libzfp_test.cpp codec/patches_test.cpp codec/settings_test.cpp
-  codec/size_bounds_test.cpp
+  codec/index_test.cpp codec/lattice_values_test.cpp codec/libzfp_test.cpp codec/patches_test.cpp
+  codec/settings_test.cpp codec/size_bounds_test.cpp
   direct/array_test.cpp direct/batch_test.cpp direct/damage_test.cpp direct/host_test.cpp direct/large_test.cpp
-  direct/zfp_stream_test.cpp)
+  direct/zfp_stream_test.cpp
+  fuzz/replay_test.cpp
+  process/fork_test.cpp process/growth_test.cpp)
 if(H5WARP_HAS_CUDA)
-  target_sources(h5warp_tests PRIVATE gpu/encode_test.cpp gpu/gpu_test.cpp gpu/scan_test.cpp)
+  target_sources(h5warp_tests PRIVATE gpu/encode_test.cpp gpu/gpu_test.cpp gpu/scan_test.cpp process/full_gpu_test.cpp)
 endif()
-target_link_libraries(h5warp_tests PRIVATE h5warp h5warp_support HDF5::HDF5 GTest::gmock GTest::gtest_main)
-target_compile_options(h5warp_tests PRIVATE -O1)  # Halves the time to build them.
+target_link_libraries(h5warp_tests PRIVATE h5warp h5warp_fixtures HDF5::HDF5 GTest::gmock GTest::gtest_main)
+
+add_executable(close_and_reuse python/close_and_reuse.c)
+target_link_libraries(close_and_reuse PRIVATE h5warp HDF5::HDF5)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
+    OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_executable(h5warp_fuzzer fuzz/fuzzer.cpp)
+  target_link_libraries(h5warp_fuzzer PRIVATE h5warp_fixtures ${libfuzzer})
+endif()
+
+# ThreadSanitizer needs its own objects. To be quick they are one file, with no optimiser and no CUDA. The codecs'
+# vector code, which has no threads or state, is the ordinary build's.
+add_executable(h5warp_races EXCLUDE_FROM_ALL process/race_test.cpp ${PROJECT_SOURCE_DIR}/direct/no_cuda.cpp)
+foreach(library h5warp h5warp_filter h5warp_hdf5 h5warp_direct h5warp_codec)
+  get_target_property(folder ${library} SOURCE_DIR)
+  get_target_property(sources ${library} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "cuda")
+  list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/$]")
+  target_sources(h5warp_races PRIVATE ${sources})
+endforeach()
+target_include_directories(h5warp_races PRIVATE ${PROJECT_SOURCE_DIR}/capi)
+target_compile_options(h5warp_races PRIVATE -O0 -g1 -fsanitize=thread)
+target_link_options(h5warp_races PRIVATE -fsanitize=thread)
+target_link_libraries(h5warp_races PRIVATE HDF5::HDF5 GTest::gtest_main ${CMAKE_DL_LIBS})
+set_target_properties(h5warp_races PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -3,15 +3,22 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <mutex>
 #include <string>
 
 #include "direct/gpu_decode.hpp"
 
 namespace h5warp {
 namespace {
+
+// glibc leaves dl_iterate_phdr's lock held in a forked child, so a fork waits until no thread of ours has it.
+constinit std::mutex listing;
+[[maybe_unused]] const int kForksWait =
+    pthread_atfork([] { listing.lock(); }, [] { listing.unlock(); }, [] { listing.unlock(); });
 
 // Grows each time the process loads a library.
 uint64_t libraries_ever_loaded() {
@@ -20,6 +27,7 @@ uint64_t libraries_ever_loaded() {
     *static_cast<uint64_t*>(result) = library->dlpi_adds;
     return 1;  // Every library has the same count.
   };
+  const std::scoped_lock lock(listing);
   dl_iterate_phdr(read_count, &count);
   return count;
 }

@@ -8,24 +8,24 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
 #include <system_error>
 
 #include "codec/size_bounds.hpp"
+#include "codec/stated_spec.hpp"
 #include "direct/array/compress.hpp"
 #include "direct/array/read.hpp"
 #include "direct/array/resident.hpp"
 #include "direct/cpu_encode.hpp"
-#include "direct/device_memory.hpp"
 #include "direct/environment.hpp"
 #include "direct/offload.hpp"
 #include "filter/callbacks.hpp"
-#include "filter/chunk_filter.hpp"
 #include "hdf5/dataset.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
 #include "hdf5/id.hpp"
 #include "hdf5/write.hpp"
+#include "python/native/device.hpp"
+#include "python/native/gil.hpp"
 
 namespace nb = nanobind;
 
@@ -36,7 +36,6 @@ using Words = std::vector<uint32_t>;
 using Strides = std::vector<int64_t>;
 using Axis = std::tuple<uint64_t, uint64_t, uint64_t, std::vector<uint64_t>>;
 using Target = std::tuple<uintptr_t, Strides, std::optional<int>, uintptr_t, bool>;
-using TypeCode = std::tuple<uint8_t, uint8_t>;  // DLPack's code and bits.
 
 Selection selection_of(const std::vector<Axis>& axes) {
   Selection selection;
@@ -46,8 +45,6 @@ Selection selection_of(const std::vector<Axis>& axes) {
   return selection;
 }
 
-CUstream_st* stream_of(uintptr_t handle) { return std::bit_cast<CUstream_st*>(handle); }
-
 StridedArray strided(const Target& target) {
   const auto& [address, strides, device, stream, swaps_bytes] = target;
   return {.data = std::bit_cast<std::byte*>(address),
@@ -55,21 +52,6 @@ StridedArray strided(const Target& target) {
           .device = device,
           .stream = stream_of(stream),
           .swaps_bytes = swaps_bytes};
-}
-
-// Runs work(interrupt) without the GIL. Taking that back for a look at the signals may mean a wait, so it is
-// rare.
-template <class Work>
-auto interruptibly(Work work) {
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kInterval(50);
-  const nb::gil_scoped_release released;
-  return work([next = Clock::now() + kInterval]() mutable {
-    if (Clock::now() < next) return;
-    const nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    next = Clock::now() + kInterval;
-  });
 }
 
 void bind_errors(nb::module_& module) {
@@ -151,17 +133,7 @@ void bind_library(nb::module_& module) {
             const Selection selection = selection_of(only.value_or(std::vector<Axis>{}));
             return hdf5::open_dataset(library, dataset, type, only ? &selection : nullptr);
           },
-          nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<nb::gil_scoped_release>());
-}
-
-// Freeing a device's memory waits for all of its work, which may include a callback that needs the GIL.
-template <class T>
-std::shared_ptr<T> freed_without_gil(std::shared_ptr<T> owner) {
-  auto* const address = owner.get();
-  return {address, [owner = std::move(owner)](const void*) mutable {
-            const nb::gil_scoped_release released;
-            owner.reset();
-          }};
+          nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<WithoutGil>());
 }
 
 std::tuple<std::shared_ptr<ChunkSource>, uint64_t> with_size(const std::shared_ptr<ListedSource>& resident) {
@@ -261,76 +233,7 @@ void bind_chunks(nb::module_& module) {
         }
         decode_chunk(spec, kBytesOf(chunk), reinterpret_cast<std::byte*>(values.data()));
       },
-      nb::arg(), nb::arg().noconvert(), nb::call_guard<nb::gil_scoped_release>());
-}
-
-// DLPack 1's wrapper. Not every nanobind knows it, and none tells its flags.
-struct VersionedTensor {
-  static constexpr uint64_t kReadOnly = 1;
-  static constexpr uint64_t kCopied = 2;
-
-  uint32_t major_version;
-  uint32_t minor_version;
-  void* context;
-  void (*deleter)(VersionedTensor*);
-  uint64_t flags;
-  nb::dlpack::dltensor tensor;
-};
-
-// Gives the address, the shape, the strides in elements unless it is packed, the type, and whether writing
-// there is allowed and reaches the array. The capsule stays unused, and so keeps the memory alive.
-auto look_into_dlpack(const nb::capsule& capsule) {
-  const nb::dlpack::dltensor* tensor = nullptr;
-  bool writable = true;
-  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
-    tensor = static_cast<const nb::dlpack::dltensor*>(capsule.data());
-  } else if (const auto* versioned = static_cast<const VersionedTensor*>(capsule.data());
-             PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0 && versioned->major_version == 1) {
-    tensor = &versioned->tensor;
-    writable = (versioned->flags & (VersionedTensor::kReadOnly | VersionedTensor::kCopied)) == 0;
-  } else {
-    throw nb::buffer_error("__dlpack__ gave no tensor of DLPack 0 or 1");
-  }
-  if (tensor->dtype.lanes != 1) throw nb::type_error("DLPack's vector types are not supported");
-  const auto each_axis = [&](const int64_t* values) { return Strides(values, values + tensor->ndim); };
-  return std::tuple(std::bit_cast<uintptr_t>(tensor->data) + tensor->byte_offset, each_axis(tensor->shape),
-                    tensor->strides != nullptr ? std::optional(each_axis(tensor->strides)) : std::nullopt,
-                    TypeCode(tensor->dtype.code, tensor->dtype.bits), writable);
-}
-
-struct DeviceMemory {
-  std::shared_ptr<std::byte[]> bytes;
-  int device;
-};
-
-void bind_device(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
-  module.def("started_gpu", &started_gpu);
-  module.def(
-      "wait_for_stream", [](int device, uintptr_t stream) { wait_for_stream(device, stream_of(stream)); },
-      without_gil);
-  module.def("wait_for_device", &wait_for_device, without_gil);
-  nb::class_<StreamMark>(module, "StreamMark")
-      .def("__init__", [](StreamMark* mark, int device,
-                          uintptr_t stream) { new (mark) StreamMark(device, stream_of(stream)); })
-      .def("wait", &StreamMark::wait, without_gil)
-      .def("make_stream_wait",
-           [](const StreamMark& mark, uintptr_t stream) { mark.make_stream_wait(stream_of(stream)); });
-  nb::class_<DeviceMemory>(module, "DeviceMemory")
-      .def("__init__",
-           [](DeviceMemory* memory, uint64_t bytes, int device) {
-             auto owner = interruptibly([&](const Interrupt&) { return allocate_on_device(bytes, device); });
-             new (memory) DeviceMemory{.bytes = freed_without_gil(std::move(owner)), .device = device};
-           })
-      .def_prop_ro("address",
-                   [](const DeviceMemory& memory) { return std::bit_cast<uintptr_t>(memory.bytes.get()); })
-      .def("to_dlpack", [](const DeviceMemory& memory, const std::vector<size_t>& shape, TypeCode type) {
-        const nb::dlpack::dtype dtype{.code = std::get<0>(type), .bits = std::get<1>(type), .lanes = 1};
-        return nb::ndarray<>(memory.bytes.get(), shape.size(), shape.data(), nb::find(memory), nullptr, dtype,
-                             nb::device::cuda::value, memory.device);
-      });
-
-  module.def("look_into_dlpack", &look_into_dlpack);
+      nb::arg(), nb::arg().noconvert(), nb::call_guard<WithoutGil>());
 }
 
 }  // namespace

@@ -55,9 +55,10 @@ TEST_P(Replay, HasOneOutcome) {
     accepted += expected ? 1 : 0;
     EXPECT_TRUE(agrees(decoder, *trial, expected)) << describe(trial->spec) << ", input of " << input.size();
 #ifdef H5WARP_HAS_CUDA
-    if (!decoder.isa && !trial->values.empty())
+    if (!decoder.isa && !trial->values.empty()) {
       EXPECT_TRUE(same_bytes(encode_on_gpu(trial->spec, trial->values), trial->chunk))
           << describe(trial->spec);
+    }
 #endif
   }
   std::cout << accepted << " of " << inputs.size() << " inputs decode\n";

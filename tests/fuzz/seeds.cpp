@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codec/chunk/bit_writer.hpp"
+#include "codec/bit_writer.hpp"
 #include "codec/cpu_codec.hpp"
 #include "hdf5/filter_words.hpp"
 #include "tests/fixtures/lattice_samples.hpp"

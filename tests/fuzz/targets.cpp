@@ -4,8 +4,8 @@
 
 #include "codec/error.hpp"
 #include "codec/size_bounds.hpp"
+#include "codec/stated_spec.hpp"
 #include "direct/zfp_stream.hpp"
-#include "filter/chunk_filter.hpp"
 #include "hdf5/h5z_zfp_words.hpp"
 #include "tests/fuzz/seeds.hpp"
 

@@ -50,14 +50,14 @@ def test_a_chunk_has_an_element():
     ],
     ids=["most elements", "verbatim", "zfp"],
 )
-def test_the_largest_chunk_is_written_and_read(path, device, settings, dtype, shape, noise):
+def test_the_largest_chunk_is_written_and_read(path, settings, dtype, shape, noise):
     period = np.random.default_rng(3).integers(noise, size=2**24 + 1, dtype=dtype)  # No divisor of 2^32.
     with h5py.File(path, "w") as file:
         dataset = file.create_dataset("data", shape, dtype, chunks=shape, **settings)
         h5warp.write(dataset, np.resize(period, shape))
     with h5py.File(path) as file:
         tail = np.arange(-(2**20), 0) + file["data"].size
-        end = h5warp.read(file["data"], np.s_[-(2**20) :] if len(shape) == 1 else -1, device=device)
+        end = h5warp.read(file["data"], np.s_[-(2**20) :] if len(shape) == 1 else -1)
         assert_as_h5py(end, period[tail % period.size].reshape(end.shape))
         whole = file["data"][...].reshape(-1)
     path.unlink()
