@@ -94,7 +94,7 @@ h5warp_status h5warp_encode(const h5warp_format* format, size_t count, const voi
                  });
     for (size_t i = 0; i < count; ++i) {
       if (sizes[i] > capacities[i])
-        refuse_request(i, ("its chunk needs " + std::to_string(sizes[i]) + " bytes").c_str());
+        throw TooSmall("request " + std::to_string(i) + "'s chunk", capacities[i], sizes[i]);
     }
   });
 }

@@ -19,7 +19,7 @@ extern "C" {
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
 
 /* This header's version, as 10000 * major + 100 * minor + patch. */
-#define H5WARP_VERSION 100
+#define H5WARP_VERSION 10000
 
 /* The same for the library that is running, which may be later. */
 uint32_t h5warp_version(void);
@@ -73,7 +73,7 @@ typedef struct h5warp_buffer {
   void* data;
   const int64_t* strides; /* In bytes, for each axis; NULL for C order. */
   int device;             /* H5WARP_HOST, or the CUDA device that has `data`. Zero is the first GPU. */
-  void* stream;           /* A cudaStream_t of that device; NULL for the default one. */
+  void* stream;           /* A cudaStream_t of that device; NULL for the default one. Unused with H5WARP_HOST. */
 } h5warp_buffer;
 
 /* Any dataset of fixed-size elements will do. Values are read as `memory_type`. The array keeps the dataset open,
@@ -88,7 +88,7 @@ void h5warp_close(h5warp_array* array);
 
 /* Reads `count` elements along each axis, `step` apart from `start` on. A NULL `start` is zeros, and a NULL
  * `step` ones. It waits for the buffer's stream, and returns when the values are in place. From a device to itself
- * it only queues the work on that stream. */
+ * it only queues the work on that stream. No call can be captured in a CUDA graph. */
 h5warp_status h5warp_read(const h5warp_array* array, const uint64_t* start, const uint64_t* step,
                           const uint64_t* count, h5warp_buffer to);
 
@@ -139,7 +139,7 @@ typedef struct h5warp_format {
 h5warp_status h5warp_max_size(const h5warp_format* format, size_t* any, size_t* ordinary);
 
 /* Encodes whole chunks in C order, in host memory. `sizes` gives each buffer's capacity, and gets its chunk's
- * size. If one is too small the call fails, and `sizes` has what each needs. */
+ * size. If one is too small the status is H5WARP_TOO_SMALL, and `sizes` has what each needs. */
 h5warp_status h5warp_encode(const h5warp_format* format, size_t count, const void* const* values,
                             void* const* chunks, size_t* sizes);
 
@@ -158,9 +158,10 @@ h5warp_status h5warp_decode(const h5warp_format* format, size_t count, const h5w
                             int chunk_device, int data_device, void* stream);
 
 /* The caller's memory for h5warp_compress, where the values are and aligned to 16 bytes. What is NULL is allocated.
- * With both, nothing is allocated on a device. The host needs no scratch, but allocates its own. */
+ * With both, nothing is allocated on a device. The host needs no scratch, but allocates its own. The two buffers
+ * and the values must not overlap. */
 typedef struct h5warp_budget {
-  void* out; /* It must outlast the array. */
+  void* out; /* It must outlast the array, and the reads of it that are still queued. */
   size_t out_size;
   void* scratch;
   size_t scratch_size;

@@ -1,5 +1,5 @@
 add_library(h5warp_codec STATIC
-  cpu_codec.cpp element.cpp plan.cpp settings.cpp size_bounds.cpp spec.cpp touched.cpp
+  cpu_codec.cpp element.cpp plan.cpp settings.cpp size_bounds.cpp spec.cpp stated_spec.cpp touched.cpp
   chunk/checksums.cpp chunk/partitions.cpp
   lattice/plan.cpp lattice/tiling.cpp
   simd/isa.cpp

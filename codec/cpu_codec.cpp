@@ -7,32 +7,24 @@
 namespace h5warp {
 namespace {
 
-CpuTarget<zfp::Plan> zfp_target([[maybe_unused]] Isa isa) {
+struct Code {
+  CpuTarget<zfp::Plan> zfp;
+  CpuTarget<lattice::Plan> lattice;
+  Measure* measure_zfp;
+};
+
+Code code_for([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
-  if (isa == Isa::avx512) return avx512::kZfp;
+  if (isa == Isa::avx512)
+    return {.zfp = avx512::kZfp, .lattice = avx512::kLattice, .measure_zfp = avx512::measure_zfp};
   if (isa == Isa::avx2) {
+    Code code{.zfp = avx2::kZfp, .lattice = avx2::kLattice, .measure_zfp = avx2::measure_zfp};
     // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs both for each bit plane.
-    const auto& encoding = __builtin_cpu_is("amdfam17h") ? portable::kZfp : avx2::kZfp;
-    return {.encode = encoding.encode, .decode = avx2::kZfp.decode};
+    if (__builtin_cpu_is("amdfam17h")) code.zfp.encode = portable::kZfp.encode;
+    return code;
   }
 #endif
-  return portable::kZfp;
-}
-
-CpuTarget<lattice::Plan> lattice_target([[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  if (isa == Isa::avx512) return avx512::kLattice;
-  if (isa == Isa::avx2) return avx2::kLattice;
-#endif
-  return portable::kLattice;
-}
-
-Measure* zfp_measure([[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  if (isa == Isa::avx512) return avx512::measure_zfp;
-  if (isa == Isa::avx2) return avx2::measure_zfp;
-#endif
-  return portable::measure_zfp;
+  return {.zfp = portable::kZfp, .lattice = portable::kLattice, .measure_zfp = portable::measure_zfp};
 }
 
 size_t zfp_unit_cells(const zfp::Plan& plan) { return size_t{plan.grid.unit_blocks} << 2 * plan.grid.rank; }
@@ -56,16 +48,16 @@ void encode_units(const Plan& plan, Isa isa, const Region& source, uint32_t firs
                   std::span<UnitLength> lengths, std::byte* stream) {
   const DefaultFloatEnvironment environment;
   if (plan.coded.codec == Codec::zfp)
-    return zfp_target(isa).encode(plan.zfp, source, first_unit, lengths, stream);
-  lattice_target(isa).encode(plan.lattice, source, first_unit, lengths, stream);
+    return code_for(isa).zfp.encode(plan.zfp, source, first_unit, lengths, stream);
+  code_for(isa).lattice.encode(plan.lattice, source, first_unit, lengths, stream);
 }
 
 bool decode_units(const Plan& plan, Isa isa, WordReader stream, uint32_t first_unit,
                   std::span<const UnitSpan> spans, const Region& region) {
   const DefaultFloatEnvironment environment;
   if (plan.coded.codec == Codec::zfp)
-    return zfp_target(isa).decode(plan.zfp, stream, first_unit, spans, region);
-  return lattice_target(isa).decode(plan.lattice, stream, first_unit, spans, region);
+    return code_for(isa).zfp.decode(plan.zfp, stream, first_unit, spans, region);
+  return code_for(isa).lattice.decode(plan.lattice, stream, first_unit, spans, region);
 }
 
 uint32_t measure_units(const Plan& plan, Isa isa, WordReader stream, uint32_t bit, uint32_t first_unit,
@@ -73,7 +65,7 @@ uint32_t measure_units(const Plan& plan, Isa isa, WordReader stream, uint32_t bi
   const zfp::Grid& grid = plan.zfp.grid;
   const uint32_t blocks =
       lesser(grid.blocks - first_unit * grid.unit_blocks, lengths.size() * grid.unit_blocks);
-  return zfp_measure(isa)(plan.zfp, stream, bit, blocks, lengths.data());
+  return code_for(isa).measure_zfp(plan.zfp, stream, bit, blocks, lengths.data());
 }
 
 size_t stream_capacity(const Plan& plan, uint32_t units) {

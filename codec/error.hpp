@@ -30,6 +30,23 @@ class DamagedChunk : public Error {
   size_t request_;
 };
 
+// A buffer of the caller's.
+class TooSmall : public Error {
+ public:
+  TooSmall(const std::string& buffer, uint64_t size, uint64_t needed)
+      : Error(buffer + " has " + std::to_string(size) + " bytes, but needs " + std::to_string(needed)),
+        needed_(needed) {}
+
+  [[nodiscard]] uint64_t needed() const { return needed_; }
+
+ private:
+  uint64_t needed_;
+};
+
+inline void require_intact(Fault fault) {
+  if (fault != Fault::none) throw DamagedChunk(fault, 0);
+}
+
 // Throws if a batch's verdict names a fault.
 inline void require_intact(Verdict verdict) {
   if (verdict != kIntact) throw DamagedChunk(fault_of(verdict), request_of(verdict));

@@ -89,7 +89,7 @@ Switch storage_from_environment() {
 
 bool is_logging() {
   const std::string_view text = variable("H5WARP_LOG");
-  return !text.empty() && text != "0";
+  return text == "1" || text == "on";
 }
 
 void print_line(std::string_view text) noexcept {

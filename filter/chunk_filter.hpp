@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 
-#include "codec/spec.hpp"
 #include "hdf5/library.hpp"
 
 namespace h5warp {
@@ -21,9 +20,5 @@ FilterBuffer encode_buffer(const hdf5::Library& library, std::span<const std::ui
                            FilterBuffer input);
 FilterBuffer decode_buffer(const hdf5::Library& library, std::span<const std::uint32_t> words,
                            FilterBuffer input);
-
-// What a chunk says of itself, for a reader that has no dataset to ask. Throws unless the header is sound and
-// suits the chunk's size.
-ChunkSpec spec_in(std::span<const std::byte> chunk);
 
 }  // namespace h5warp

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codec/error.hpp"
+#include "hdf5/id.hpp"
 
 namespace h5warp::hdf5 {
 namespace {
@@ -36,7 +36,7 @@ std::optional<FilterWords> FilterWords::from_stored(std::span<const uint32_t> wo
   std::memcpy(&stored, words.data(), sizeof stored);
   if (stored.marker != kMarker) return std::nullopt;
   if (stored.version != kVersion)
-    throw Error("the dataset's filter parameters are damaged, or a newer h5warp wrote them");
+    throw LibraryError("the dataset's filter parameters are damaged, or a newer h5warp wrote them");
 
   FilterWords result;
   result.user.assign(stored.user.begin(),
@@ -49,7 +49,7 @@ std::optional<FilterWords> FilterWords::from_stored(std::span<const uint32_t> wo
   if (stored.has_fill) result.fill = join_words(stored.fill[0], stored.fill[1]);
   result.imaginary_fill = join_words(stored.imaginary_fill[0], stored.imaginary_fill[1]);
   if (!is_valid(result.type) || !std::ranges::equal(result.to_stored(), words))
-    throw Error("the dataset's filter parameters are damaged");
+    throw LibraryError("the dataset's filter parameters are damaged");
   return result;
 }
 

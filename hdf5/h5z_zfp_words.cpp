@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "hdf5/id.hpp"
 
 namespace h5warp::hdf5 {

@@ -57,9 +57,13 @@ bool differ_in_order_at_most(const Library& library, hid_t stored, hid_t wanted)
 
 std::optional<FilterWords> our_words(const StoredDataset& dataset, const PipelineEntry& filter, hid_t type) {
   std::optional<FilterWords> words = FilterWords::from_stored(filter.words);
-  if (words && (words->type != element_type_of(dataset.library, type) ||
-                words->shape != fold_shape(dataset.layout.chunk_dims)))
-    throw Error("the dataset's filter parameters are damaged: they have another type or chunk shape");
+  if (!words) return words;
+  // A later version may learn what a type is that was stored as plain bytes.
+  const ElementType actual = element_type_of(dataset.library, type);
+  const bool fits =
+      words->type.kind == Kind::opaque ? words->type.size == actual.size : words->type == actual;
+  if (!fits || words->shape != fold_shape(dataset.layout.chunk_dims))
+    throw LibraryError("the dataset's filter parameters are damaged: they have another type or chunk shape");
   return words;
 }
 

@@ -1,7 +1,7 @@
 // The hybrid block index: an offset for each partition, and a short length for each of its units.
 #pragma once
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "codec/chunk/container.hpp"
 
 namespace h5warp {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codec/chunk/bit_writer.hpp"
+#include "codec/bit_writer.hpp"
 
 namespace h5warp {
 namespace {

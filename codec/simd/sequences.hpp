@@ -1,7 +1,7 @@
 // Vectors whose lanes hold consecutive values, for the instruction set being compiled.
 #pragma once
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "codec/simd/target.hpp"
 #include "codec/simd/x86.hpp"
 

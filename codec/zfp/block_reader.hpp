@@ -1,7 +1,7 @@
 // Parsing one zfp block into its scale and bit planes, as a GPU thread does.
 #pragma once
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "codec/zfp/block_header.hpp"
 #include "codec/zfp/line_table.hpp"
 #include "codec/zfp/planes.hpp"

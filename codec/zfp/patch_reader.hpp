@@ -1,7 +1,7 @@
 // Reading the patches that open a flagged unit. Each gives a set of cells their exact values.
 #pragma once
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "codec/zfp/cell_mask.hpp"
 #include "codec/zfp/plan.hpp"
 

@@ -12,18 +12,6 @@ struct Budget {
   std::optional<std::span<std::byte>> scratch;  // Only a GPU uses it.
 };
 
-class TooSmall : public Error {
- public:
-  TooSmall(const std::string& buffer, uint64_t size, uint64_t needed)
-      : Error(buffer + " has " + std::to_string(size) + " bytes, but needs " + std::to_string(needed)),
-        needed_(needed) {}
-
-  [[nodiscard]] uint64_t needed() const { return needed_; }
-
- private:
-  uint64_t needed_;
-};
-
 struct BudgetSizes {
   uint64_t any;
   uint64_t unpatched;  // As in SizeBounds.

@@ -10,7 +10,7 @@ from ._native import FILTER_ID, BufferTooSmallError, DamagedChunkError, GpuError
 from ._settings import Filter, Zfp
 from ._workers import limit_threads as _limit_threads
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 
 _limit_threads()
 

@@ -285,7 +285,7 @@ TEST(CChunks, AreTheFiltersBytesAndDecodeByTheBox) {
   Bytes chunk(size);
   const void* from = values.data();
   void* to = chunk.data();  // NOLINT(misc-const-correctness): the chunk is written through it.
-  ASSERT_EQ(h5warp_encode(&format, 1, &from, &to, &size), H5WARP_INVALID);
+  ASSERT_EQ(h5warp_encode(&format, 1, &from, &to, &size), H5WARP_TOO_SMALL);
   ASSERT_EQ(size, expected.size());
   ASSERT_EQ(h5warp_max_size(&format, &size, nullptr), H5WARP_OK);
   chunk.resize(size);

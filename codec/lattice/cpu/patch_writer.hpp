@@ -1,7 +1,7 @@
 // Sorting the cells that a tile sets aside into patches, and writing those.
 #pragma once
 
-#include "codec/chunk/bit_writer.hpp"
+#include "codec/bit_writer.hpp"
 #include "codec/lattice/choices.hpp"
 #include "codec/lattice/cpu/cells.hpp"
 #include "codec/lattice/tiling.hpp"

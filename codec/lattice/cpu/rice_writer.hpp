@@ -1,7 +1,7 @@
 // Writing a stream of Rice-coded symbols.
 #pragma once
 
-#include "codec/chunk/bit_writer.hpp"
+#include "codec/bit_writer.hpp"
 #include "codec/lattice/choices.hpp"
 #include "codec/lattice/cpu/cells.hpp"
 

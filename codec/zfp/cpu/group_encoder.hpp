@@ -2,7 +2,7 @@
 // patches; UnitPatches decides.
 #pragma once
 
-#include "codec/chunk/bit_writer.hpp"
+#include "codec/bit_writer.hpp"
 #include "codec/chunk/index.hpp"
 #include "codec/zfp/block_length.hpp"
 #include "codec/zfp/block_writer.hpp"

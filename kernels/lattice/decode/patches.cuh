@@ -1,7 +1,7 @@
 // Finding the cells that a tile sets aside, a warp for each patch.
 #pragma once
 
-#include "codec/chunk/bit_reader.hpp"
+#include "codec/bit_reader.hpp"
 #include "kernels/lattice/decode/job.cuh"
 
 namespace h5warp::kernels::tiles {

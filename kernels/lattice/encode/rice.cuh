@@ -8,12 +8,8 @@ namespace h5warp::kernels::tiles {
 
 // The compiler would turn a power of two into shifts, which take three instructions.
 __device__ __forceinline__ uint64_t multiply_add(uint32_t a, uint32_t b, uint64_t sum) {
-#ifdef __CUDA_ARCH__
   asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
   return sum;
-#else
-  return uint64_t{a} * b + sum;
-#endif
 }
 
 // In two steps, so that the caller can choose between streams by their lengths.
