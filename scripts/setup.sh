@@ -60,6 +60,11 @@ set_up_for_lint() {
   install_python_packages ruff mypy
 }
 
+set_up_for_sanitizers() {
+  set_up_for_development
+  install_packages clang-22 libclang-rt-22-dev
+}
+
 set_up_for_packages() {
   set_up_for_plugin
   install_packages git python3-dev python3-h5py
@@ -69,6 +74,16 @@ set_up_for_packages() {
 # Takes CMake's options.
 configure() {
   cmake -S "$root" -B "$build" "$@" | { grep 'h5warp:' >&2 || true; }
+}
+
+# Moves to a build folder of its own, which serves the tests and the fuzzer. Only Clang has libFuzzer.
+configure_sanitized() {
+  set_up_for_sanitizers
+  build=$build-sanitized
+  local flags='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+  flags+=' -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth'  # They make the codecs several times slower.
+  CC=clang-22 CXX=clang++-22 configure -DH5WARP_CUDA=OFF -DH5WARP_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitized \
+    -DCMAKE_CXX_FLAGS="$flags"
 }
 
 # Takes the targets.
