@@ -155,6 +155,15 @@ TEST(Patching, MakesAMaskCheapAndHarmlessInEveryLossyMode) {
   }
 }
 
+TEST(Patching, KeepsEachSpellingOfACustomaryFillAmongHugeDoubles) {
+  const ChunkSpec spec = spec_of(precision(20), kFloat64, kVolume);
+  for (const double fill : {1e20, double{1e20F}, 9.96921e36, double{9.96921e36F}}) {
+    Bytes values(raw_bytes(spec));
+    for (size_t i = 0; i < values.size() / 8; ++i) set_element(values, i, i == 5 ? fill : fill / 3);
+    EXPECT_EQ(element<double>(decode_on_one_core(spec, encode(spec, values)), 5), fill);
+  }
+}
+
 TEST(Patching, KeepsTheValueNamedInTheSettings) {
   Random random(16);
   const ChunkSpec spec = spec_of(keeping(accuracy(5), -77.7), kFloat32, kVolume);
