@@ -10,13 +10,9 @@ using ThreadCells = uint32_t[kThreadCells];
 
 // The compiler would select between the addend and zero, which doubles the instructions.
 __device__ __forceinline__ void add_if(uint32_t condition, uint32_t& sum, uint32_t addend) {
-#ifdef __CUDA_ARCH__
   asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %1; }"
       : "+r"(sum)
       : "r"(addend), "r"(condition));
-#else
-  if (condition != 0) sum += addend;
-#endif
 }
 
 template <int Count>

@@ -62,7 +62,14 @@ __device__ __forceinline__ Codes load_codes(const lattice::Plan& plan, const Geo
   const uint32_t shift = is_lossy(plan.mode) ? 0 : common_zeros(block_reduce<Reduction::ones>(ones)) + 1;
   if (shift > 1)
     to_codes([&](uint32_t value) -> uint32_t { return static_cast<int32_t>(value) >> (shift - 1); });
-  if (shift == 0) to_codes([&](uint32_t value) { return round_integer<true>(value, plan).code; });
+  if (shift == 0) {
+    // The step is odd, so there are no ties: whole steps make every value positive, and one division rounds
+    // it.
+    const Divisor step = plan.lattice.short_step;
+    const uint32_t steps = step.quotient(1 << 15) + 1;
+    const uint32_t offset = steps * step.value + step.value / 2;
+    to_codes([&](uint32_t value) { return step.quotient(value + offset) - steps; });
+  }
   return {.range = range, .shift = shift, .wanted = true};
 }
 

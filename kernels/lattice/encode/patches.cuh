@@ -68,7 +68,11 @@ class GapList {
 
   [[nodiscard]] __device__ __forceinline__ uint32_t own_passes(uint32_t longest) const {
     uint32_t passes = 0;
-    each_distance([&](uint32_t distance) { passes += distance < longest ? 0 : distance / longest; });
+    const float inverse =
+        __frcp_rn(static_cast<float>(longest));  // Exact enough for distances within a tile.
+    each_distance([&](uint32_t distance) {
+      passes += static_cast<uint32_t>((static_cast<float>(distance) + 0.5F) * inverse);
+    });
     return passes;
   }
 

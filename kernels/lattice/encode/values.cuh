@@ -174,8 +174,9 @@ class FilledValues {
     uint32_t extremes = 0;
     each([&](Word value) {
       const auto key = keys.of(value);
-      zeros += key == 0;
-      extremes += (key == range.least ? 1 : 0) + (key == range.most ? 1 << 16 : 0);
+      add_if(key == 0, zeros, 1);
+      add_if(key == range.least, extremes, 1);
+      add_if(key == range.most, extremes, 1 << 16);
       if (key != range.least) inner.least = lesser(inner.least, key);
       if (key != range.most) inner.most = greater(inner.most, key);
     });
@@ -199,10 +200,11 @@ class FilledValues {
   [[nodiscard]] __device__ __forceinline__ ExactMappings exact_mappings(const Number& number) const {
     const ExactCodes<OneLane<Word>> exact(number);
     Word ones = 0;
-    each([&](Word value) { ones |= value; });
-    const auto key_range = [&] {
-      return range([keys = Keys<Word>(number)](Word value) { return keys.of(value); });
-    };
+    const Range<Word> keys = range([&, keys = Keys<Word>(number)](Word value) {
+      ones |= value;
+      return keys.of(value);
+    });
+    const auto key_range = [&] { return keys; };
     return exact.list(block_reduce<Reduction::ones>(ones), key_range, [&](uint32_t unit_log2) -> Word {
       // Most tiles are off the grid, and a few cells show that.
       if (block_any(present_ & 1 && exact.is_off_grid(values_[kThreadCells * threadIdx.x], unit_log2)))
