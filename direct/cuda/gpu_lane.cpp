@@ -8,6 +8,7 @@
 #include "direct/cpu_copy.hpp"
 #include "direct/cuda/storage.hpp"
 #include "direct/cuda/workspace.hpp"
+#include "direct/device_memory.hpp"
 #include "direct/tuning.hpp"
 #include "kernels/decode.hpp"
 
@@ -96,14 +97,22 @@ class GpuLane final : public Lane {
     if (filling_ &&
         (is_full(filling_->staged_on_host, needs.staged) || is_full(filling_->scratch, needs.scratch) ||
          is_full(filling_->landing, landed) || slice().size() >= most_requests_)) {
+      if (options_.stream && !start_) start_.emplace(options_.device, *options_.stream);
       launch();
     }
-    if (!filling_) filling_ = std::make_unique<Flight>(scope_, options_.stream);
+    if (!filling_) start_flight();
     cuda::Workspace& workspace = *filling_->lease;
     grow(filling_->staged_on_host, workspace.staged_on_host, needs.staged);
     grow(filling_->staged, workspace.staged, needs.staged);
     grow(filling_->scratch, workspace.scratch, needs.scratch);
     grow(filling_->landing, workspace.landing, landed);
+  }
+
+  // Only the first slice is on the caller's stream. The others run beside that, which hides their uploads and
+  // fills the device while a kernel drains.
+  void start_flight() {
+    filling_ = std::make_unique<Flight>(scope_, start_ ? std::nullopt : options_.stream);
+    if (start_) start_->make_stream_wait(filling_->stream);
   }
 
   // An arena that lacks room is still empty.
@@ -168,6 +177,8 @@ class GpuLane final : public Lane {
     if (options_.stream) {
       check(cudaEventRecord((*flight.lease).done, flight.stream), "recording an event");
       (*flight.lease).pending = true;
+      if (flight.stream != *options_.stream)
+        check(cudaStreamWaitEvent(*options_.stream, (*flight.lease).done), "ordering the stream");
       filling_.reset();
     }
     land();
@@ -244,6 +255,7 @@ class GpuLane final : public Lane {
   const Plan plan_;
   const cuda::DeviceScope scope_;
   std::unique_ptr<cuda::DirectFile> direct_;
+  std::optional<StreamMark> start_;  // Where the caller's stream stood before the first slice.
   std::unique_ptr<Flight> filling_;
   std::unique_ptr<Flight> flying_;
   size_t most_requests_ = tuning::kFirstSliceRequests;

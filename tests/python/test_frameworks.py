@@ -124,6 +124,17 @@ def test_a_read_follows_earlier_work_on_out_and_precedes_later_work(array, torch
         assert np.array_equal((out + 0).cpu(), VALUES)
 
 
+def test_every_slice_of_a_large_gather_keeps_its_place_on_the_stream(dataset, torch):
+    resident, corners = h5warp.load(dataset, device="cuda"), np.zeros((5000, 3), int)
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        out = torch.zeros((len(corners), 2, 8, 8), device="cuda")
+        for _ in range(3):  # The first calls allocate scratch, which waits for the device.
+            torch.cuda._sleep(STALL_CYCLES)
+            out.fill_(-1)
+            resident.gather(corners, out.shape[1:], out=out, stream=stream)
+            assert (out.clone().cpu().numpy() == VALUES[:2, :8, :8]).all()
+
+
 def test_a_consumer_on_another_stream_waits_for_a_resident_decode(dataset, torch, cupy):
     resident = h5warp.load(dataset, device="cuda")
     producer = torch.cuda.Stream()
