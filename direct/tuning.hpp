@@ -54,7 +54,7 @@ constexpr double kMostBoxChunks = 1024;
 constexpr std::uint64_t kMostListedInBox = 512;
 
 // A slice of a write from the host has this many bytes of values for each thread, and at most so many in all.
-constexpr std::uint64_t kCpuWriteBytes = 8 << 20;
+constexpr std::uint64_t kCpuWriteBytes = 16 << 20;
 constexpr std::uint64_t kMostCpuWriteBytes = 128 << 20;
 
 // A slice of a write from a GPU takes this much of its memory, or one chunk's. Three take at most so much.

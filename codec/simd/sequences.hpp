@@ -302,14 +302,23 @@ H5WARP_INLINE void find_ones(const std::byte* bits, uint32_t words, uint8_t* pos
     positions += count_ones(ones);
   }
 #else
+  // Loads come before stores: a processor that does not speculate past a store would wait for each one's
+  // address.
   using Bytes [[gnu::vector_size(8)]] = uint8_t;
-  Bytes first{};
-#pragma GCC unroll 4
-  for (size_t byte = 0; byte < size_t{4} * words; ++byte, first += 8) {
-    const auto ones = std::to_integer<size_t>(bits[byte]);
-    const Bytes found = bit_cast<Bytes>(kOnesOfByte.positions[ones]) + first;
-    __builtin_memcpy(positions, &found, sizeof found);
-    positions += kOnesOfByte.counts[ones];
+  Bytes offset{};
+  for (size_t first = 0; first < size_t{4} * words; first += 8) {
+    Bytes found[8];
+    size_t counts[8];
+    H5WARP_UNROLL
+    for (size_t i = 0; i < 8; ++i) {
+      const auto ones = std::to_integer<size_t>(bits[first + i]);
+      found[i] = bit_cast<Bytes>(kOnesOfByte.positions[ones]) + offset;
+      offset += 8;
+      counts[i] = kOnesOfByte.counts[ones];
+    }
+    H5WARP_UNROLL
+    for (size_t i = 0; i < 8; positions += counts[i++])
+      __builtin_memcpy(positions, &found[i], sizeof found[i]);
   }
 #endif
 }
