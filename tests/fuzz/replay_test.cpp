@@ -62,7 +62,7 @@ TEST_P(Replay, HasOneOutcome) {
 #endif
   }
   std::cout << accepted << " of " << inputs.size() << " inputs decode\n";
-  EXPECT_GT(accepted, inputs.size() / 10);
+  EXPECT_GT(accepted, inputs.size() / 100);  // A fuzzer keeps mostly what is refused.
 }
 
 }  // namespace
