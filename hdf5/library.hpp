@@ -44,6 +44,7 @@ namespace h5warp::hdf5 {
   X(H5Screate_simple)            \
   X(H5Sget_simple_extent_dims)   \
   X(H5Sget_simple_extent_type)   \
+  X(H5Sselect_elements)          \
   X(H5Sselect_hyperslab)         \
   X(H5Sselect_none)              \
   X(H5Tconvert)                  \

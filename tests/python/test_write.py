@@ -183,7 +183,10 @@ def with_options(file, name, shape, chunks, settings, chunk_options):
     return h5py.Dataset(h5py.h5d.create(file.id, name, h5py.h5t.IEEE_F32LE, space, properties))
 
 
-@pytest.mark.parametrize("key", [np.s_[2:, 1:], np.s_[5::3, 7::2], np.s_[3:, np.arange(1, 1400, 2)]])
+@pytest.mark.parametrize(
+    "key",
+    [np.s_[2:, 1:], np.s_[5::3, 7::2], np.s_[3:, np.arange(1, 1400, 2)], np.s_[300, np.arange(1, 1400, 2)]],
+)
 def test_a_lossy_chunk_that_goes_through_hdf5_is_coded_once(path, place, key):
     values = field((700, 1500))[key]
     with h5py.File(path, "w", rdcc_nbytes=0) as file:
