@@ -27,9 +27,8 @@ def main() -> None:
         is_ours = codec.startswith("h5warp")
         bits, speeds = zip(*points, strict=True)
         (line,) = axes.plot(bits, speeds, "o-" if is_ours else "s--", linewidth=2.5 if is_ours else 1.2)
-        weight = "bold" if is_ours else "normal"
-        offset = {"xytext": (8, 0), "textcoords": "offset points"}
-        axes.annotate(codec, points[-1], color=line.get_color(), weight=weight, va="center", **offset)
+        style = {"color": line.get_color(), "weight": "bold" if is_ours else "normal", "va": "center"}
+        axes.text(bits[-1] + 0.25, speeds[-1], codec, style)
     axes.set_title("Turbulence in float32 on an H100, at 1e-2, 1e-3 and 1e-4 of its range", fontsize=11)
     axes.set(xlabel="stored bits a value", ylabel="decoding, GB/s", xlim=(0, 17), ylim=(0, None))
     axes.spines[["top", "right"]].set_visible(False)

@@ -88,6 +88,12 @@ void bind_library(nb::module_& module) {
   module.attr("FILTER_ID") = hdf5::kFilterId;
   module.def("thread_limit", [] { return cpu_options_from_environment().threads; });
   module.def("check_settings", [](const Words& words) { parse_settings(words); });
+  // The user's words, and the number of the mode in effect.
+  module.def("stored_settings", [](const Words& words) {
+    const auto stored = hdf5::FilterWords::from_stored(words);
+    return stored ? std::optional(std::tuple(stored->user, static_cast<int>(stored->spec().mode)))
+                  : std::nullopt;
+  });
   nb::class_<Library>(module, "Library")
       .def_static("used_by", &Library::used_by, nb::rv_policy::reference)
       .def("register_filter", &register_filter)

@@ -1,4 +1,4 @@
-"""What a dataset's stored filter words mean. docs/format.md gives their layout."""
+"""What a dataset's filter words mean, by name and in prose."""
 
 import struct
 from dataclasses import dataclass, field
@@ -6,12 +6,9 @@ from typing import Any
 
 import h5py
 
-from .._native import FILTER_ID, check_settings
+from .._native import FILTER_ID, check_settings, stored_settings
 from .._settings import INTEGERS_TOO, Words
 from .hdf5 import pipeline_of
-
-UNSIGNED, SIGNED, FLOAT, BFLOAT16 = 2, 3, 4, 5
-MANTISSA_BITS = {(FLOAT, 2): 10, (FLOAT, 4): 23, (FLOAT, 8): 52, (BFLOAT16, 2): 7}
 
 # Each mode's name, its parameters as Python names them, their layout, and how to say it.
 MODES = {
@@ -70,20 +67,12 @@ def mode_asked(words: Words) -> Mode:
 
 def mode_in_effect(words: Words) -> Mode:
     """From the stored words. A mode that does not suit the type stores it losslessly."""
-    if len(words) != 20:  # HDF5 showed the filter no type.
+    stored = stored_settings(words)
+    if stored is None:  # HDF5 showed the filter no type.
         return Mode()
-    asked = mode_asked(words[: min(words[7] % 256, 7)])
-    kind, size, parts = words[8] % 256, words[9], words[19]
-    changes_integers = words[0] >= INTEGERS_TOO
-    if asked.name.startswith("zfp"):
-        if kind not in (FLOAT, SIGNED) or parts != 1 or size < 4:
-            return Mode()
-        return asked if kind == FLOAT or changes_integers else Mode(15)
-    if kind in (UNSIGNED, SIGNED):
-        suits = changes_integers and asked.parameters.get("tolerance", 0) >= 1
-    else:
-        suits = asked.parameters.get("keepbits", 0) < MANTISSA_BITS.get((kind, size // max(parts, 1)), 0)
-    return asked if suits else Mode()
+    user_words, number = stored
+    asked = mode_asked(tuple(user_words))
+    return asked if asked.number == number else Mode(number)
 
 
 def mode_of(dataset: h5py.Dataset) -> Mode | None:
