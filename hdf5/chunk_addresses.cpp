@@ -1,5 +1,6 @@
 // Listing a dataset's chunks, and deciding whether their addresses can be trusted.
 #include <algorithm>
+#include <tuple>
 
 #include "direct/array/file_source.hpp"
 #include "direct/tuning.hpp"
@@ -94,7 +95,7 @@ bool skip_user_block(const StoredDataset& dataset, hid_t file_id, const File& fi
   const uint64_t size = dataset.size_of_chunk(chunk.number);
   if (size - chunk.size > 4) return false;  // It may have Fletcher's checksum too.
   std::vector<std::byte> expected(size);
-  dataset.read_chunk(chunk.number, expected);
+  std::ignore = dataset.read_chunk(chunk.number, expected);
   expected.resize(chunk.size);
   const auto lies_at = [&](uint64_t address) {
     std::vector<std::byte> found(chunk.size);

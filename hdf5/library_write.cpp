@@ -40,7 +40,7 @@ void select_part(const Library& library, hid_t space, const Selection& selection
 void select_points(const Library& library, hid_t space, const Selection& selection, const Coordinates& first,
                    Sizes count, const Coordinates& origin) {
   const size_t rank = selection.size();
-  const uint64_t points = product_of({count.begin(), count.end()});
+  const uint64_t points = product_of(Coordinates(count.begin(), count.end()));
   Sizes positions(points * rank);
   for (uint64_t point = 0; point < points; ++point) {
     for (uint64_t axis = rank, rest = point; axis-- > 0; rest /= count[axis]) {

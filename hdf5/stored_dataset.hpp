@@ -37,7 +37,7 @@ struct StoredDataset {
   // Zero for a chunk that was never written.
   [[nodiscard]] uint64_t size_of_chunk(uint64_t number) const;
   // Gives its mask of skipped filters. Throws unless it still has that size.
-  uint32_t read_chunk(uint64_t number, std::span<std::byte> to) const;
+  [[nodiscard]] uint32_t read_chunk(uint64_t number, std::span<std::byte> to) const;
 
   // Of a chunk with that mask and size. Nothing if only HDF5 can verify it.
   [[nodiscard]] std::optional<StoredChunk> describe_chunk(uint64_t number, unsigned skipped_filters,

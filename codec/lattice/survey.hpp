@@ -83,7 +83,7 @@ struct Tally {
     const uint32_t found = suspects_above(
         few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean) : cells / kCommonShare);
     // Of just two values, either one's mask leaves a constant.
-    if (next_least == range.most) return found == 0 ? 0 : counts[1] <= counts[2] ? 2 : 4;
+    if (next_least == range.most && found != 0) return counts[1] <= counts[2] ? 2 : 4;
     if ((found & 1) == 0 || range.least >= 0 || range.most <= 0) return found;
     // A zero amid a narrow range costs less as a residual than its mask would. And one that does not stand
     // out from its neighbours is only the commonest value.

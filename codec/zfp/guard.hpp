@@ -37,10 +37,10 @@ class Guard {
   [[nodiscard]] H5WARP_INLINE bool is_kept(UInt bits) const {
     const auto value_of = [&](PatchSource source)
                               H5WARP_LAMBDA { return static_cast<UInt>(plan_.known_values[source]); };
-    bool customary = bits == value_of(k1e20) || bits == value_of(kNetcdfFill);
     // A double may hold each as it is typed, or as a float32 has it.
-    if constexpr (sizeof(UInt) == 8)
-      customary |= bits == bit_cast<UInt>(double{1e20F}) || bits == bit_cast<UInt>(9.96921e36);
+    const bool other_spelling = sizeof(UInt) == 8 && (bits == bit_cast<uint64_t>(double{1e20F}) ||
+                                                      bits == bit_cast<uint64_t>(9.96921e36));
+    const bool customary = bits == value_of(k1e20) || bits == value_of(kNetcdfFill) || other_spelling;
     const bool not_finite = (bits & Format::kMagnitude) >= Format::kInfinity;
     return (has_declared_ & is_declared(bits)) | (plan_.coding.floating & (customary | not_finite));
   }

@@ -17,8 +17,9 @@ namespace {
 
 // glibc leaves dl_iterate_phdr's lock held in a forked child, so a fork waits until no thread of ours has it.
 constinit std::mutex listing;
-[[maybe_unused]] const int kForksWait =
-    pthread_atfork([] { listing.lock(); }, [] { listing.unlock(); }, [] { listing.unlock(); });
+[[gnu::constructor]] void make_forks_wait() {
+  pthread_atfork([] { listing.lock(); }, [] { listing.unlock(); }, [] { listing.unlock(); });
+}
 
 // Grows each time the process loads a library.
 uint64_t libraries_ever_loaded() {

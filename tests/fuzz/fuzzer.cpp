@@ -22,16 +22,16 @@ void require(const testing::AssertionResult& result, std::string_view what, cons
   std::abort();
 }
 
-void check_encoding(const Trial& trial, const std::optional<Bytes>& decoded) {
+void check_encoding(const Trial& trial, const Bytes& decoded) {
   const ChunkSpec& spec = trial.spec;
   require(testing::AssertionResult(trial.chunk.size() <= size_bounds(spec).any), "too large", trial);
-  require(keeps_promises(spec, trial.values, decoded.value()), "a promise", trial);
+  require(keeps_promises(spec, trial.values, decoded), "a promise", trial);
   for (const Isa isa : supported_isas()) {
     if (isa != fastest_isa())
       require(same_bytes(encode(spec, trial.values, {.isa = isa}), trial.chunk), name_of(isa), trial);
   }
   if (!is_zfp(spec.mode) && is_lossy(spec.mode))
-    require(same_bytes(decode_on_one_core(spec, encode(spec, *decoded)), *decoded), "drift", trial);
+    require(same_bytes(decode_on_one_core(spec, encode(spec, decoded)), decoded), "drift", trial);
 }
 
 int run(const uint8_t* data, size_t size) {
@@ -40,7 +40,9 @@ int run(const uint8_t* data, size_t size) {
   const std::optional<Bytes> expected = expected_values(*trial);
   for (const Isa isa : supported_isas())
     require(agrees(cpu_decoder(isa), *trial, expected), name_of(isa), *trial);
-  if (!trial->values.empty()) check_encoding(*trial, expected);
+  if (trial->values.empty()) return 0;
+  require(testing::AssertionResult(expected.has_value()), "its own chunk is refused", *trial);
+  check_encoding(*trial, expected.value_or(Bytes{}));
   return 0;
 }
 

@@ -18,7 +18,9 @@ static const h5warp_buffer to_found = {.data = found, .device = H5WARP_HOST};
 
 static void require(int holds, const char* condition) {
   if (holds) return;
-  fprintf(stderr, "failed: %s; %s\n", condition, h5warp_message());
+  fputs(condition, stderr);
+  fputs("\n", stderr);
+  fputs(h5warp_message(), stderr);
   _Exit(1);
 }
 

@@ -45,7 +45,8 @@ class AbsentCells {
 #pragma unroll
     for (int axis = 0; axis < kTileAxes; ++axis) {
       const uint32_t order = lesser(coordinates[axis], order_along(orders_, axis));
-      weight *= back[axis] > order ? 0 : back[axis] == 1 ? 0 - order : 1;
+      const uint32_t factor = back[axis] == 1 ? 0 - order : 1;
+      weight *= back[axis] > order ? 0 : factor;
       neighbour -= lesser(back[axis], order) * layer_.tile.distance_along(axis);
     }
     const uint32_t residual = warp_reduce<Reduction::sum>(weight * (layer_.cube.cell(neighbour) - base_));
