@@ -18,6 +18,7 @@ LOSSLESS_TARGET = 800
 ENCODE_TARGETS = {"lattice": 900, "zfp": 400}  # On Volume.
 OTHER_ENCODE_TARGET = 100
 BITCOMP_TARGET = 1.7
+BITCOMP_SLACK = 1.001  # Its rounding takes it slightly past a tight tolerance.
 OTHER_MODES_TARGETS = {"lattice": 400, "zfp": 200}
 ONE_CORE_TARGETS = {"lattice": (15, 5), "zfp": (5, 3)}
 VERIFIED_SHARE = 0.7
@@ -91,7 +92,8 @@ def speed_and_size(native: Native, data: Path, size: int = 1024 * MIB) -> None:
             )
             if result is None:
                 continue
-            workload.check(decoded)
+            slack = 1 if codec in CODECS else BITCOMP_SLACK
+            replace(workload, tolerance=slack * workload.tolerance).check(decoded)
             row(
                 f"h5warp {codec}" if codec in CODECS else codec,
                 f"{share:.0e}",

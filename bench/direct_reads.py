@@ -227,7 +227,7 @@ def against_h5z_zfp(
                 name,
                 f"{1e3 * ours:.3g}",
                 f"{1e3 * theirs:.3g}",
-                f"{theirs / ours:,.0f}",
+                f"{theirs / ours:,.1f}",
                 verdict(target, theirs >= target * ours),
             )
 
