@@ -1,7 +1,8 @@
 add_library(h5warp SHARED arrays.cpp chunks.cpp settings.cpp status.cpp version.cpp)
 add_library(h5warp::h5warp ALIAS h5warp)
 link_with_filter(h5warp)
-target_link_options(h5warp PRIVATE LINKER:--no-undefined)
+# Clang leaves the sanitizers' runtime to the program.
+target_link_options(h5warp PRIVATE $<$<NOT:$<CONFIG:Sanitized>>:LINKER:--no-undefined>)
 target_include_directories(h5warp INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
 set_target_properties(h5warp PROPERTIES
   PUBLIC_HEADER h5warp.h VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
