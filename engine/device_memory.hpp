@@ -41,6 +41,8 @@ std::shared_ptr<std::byte[]> allocate_on_device(uint64_t bytes, int device);
 // From a bounded pool, for work that is ordered on that stream. Freeing it waits for nothing, and yet work on
 // any stream may still be using it then: whoever gets it next follows all of that.
 std::shared_ptr<std::byte[]> allocate_pooled(uint64_t bytes, int device, CUstream_st* stream);
+// The same for what may be kept long, and so is not rounded up to suit a later user.
+std::shared_ptr<std::byte[]> allocate_lasting(uint64_t bytes, int device, CUstream_st* stream);
 // Frees the pool's idle memory on every device, and returns how much that was.
 uint64_t empty_pool();
 

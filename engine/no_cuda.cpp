@@ -12,6 +12,7 @@ namespace {
 void run_on_gpu(TaskStream&, const GpuExecution&, const Interrupt&) { refuse(); }
 std::shared_ptr<std::byte[]> allocate_on_device(uint64_t, int) { refuse(); }
 std::shared_ptr<std::byte[]> allocate_pooled(uint64_t, int, CUstream_st*) { refuse(); }
+std::shared_ptr<std::byte[]> allocate_lasting(uint64_t, int, CUstream_st*) { refuse(); }
 std::shared_ptr<CUstream_st> make_stream(int) { refuse(); }
 void require_on_device(const void*, int, const std::string&) { refuse(); }
 void download(std::span<std::byte>, const std::byte*, int) { refuse(); }

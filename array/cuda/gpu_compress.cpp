@@ -94,7 +94,7 @@ class Compressor {
         pieces.push_back({.memory = std::move(memory), .start = start, .bytes = bytes});
       }
     }
-    packed.memory = with_room([&] { return allocate_on_device(packed.bytes, device_); });
+    packed.memory = with_room([&] { return allocate_lasting(packed.bytes, device_, stream_); });
     if (!has_room) return again(packed.bytes);
 
     encoder_.place({packed.memory.get() + start, packed.bytes - start});

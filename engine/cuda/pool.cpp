@@ -36,14 +36,14 @@ uint64_t size_class(uint64_t bytes) {
 // All is for the current device.
 class Pool {
  public:
-  // The oldest, which is the likeliest to be free at once.
-  std::optional<Block> take(uint64_t context, int device, uint64_t size) {
+  // The oldest that is large enough but of no larger class, since that is the likeliest to be free at once.
+  std::optional<Block> take(uint64_t context, int device, uint64_t bytes) {
     const std::scoped_lock lock(mutex_);
     Idle& idle = idle_of(context, device);
-    const auto found = std::ranges::find(idle.blocks, size, &Block::size);
+    const auto found = std::ranges::find_if(idle.blocks, [bytes, most = size_class(bytes)](const Block& each) { return each.size >= bytes && each.size <= most; });
     if (found == idle.blocks.end()) return std::nullopt;
     const Block block = *found;
-    idle.bytes -= size;
+    idle.bytes -= block.size;
     idle.blocks.erase(found);
     return block;
   }
@@ -123,12 +123,18 @@ Block new_block(uint64_t size) {
   return block;
 }
 
-std::shared_ptr<std::byte[]> pooled(uint64_t bytes, int device, cudaStream_t stream,
-                                    bool is_idle_when_freed) {
+enum class Use : uint8_t {
+  result,
+  scratch,  // No work is using it when it is freed.
+  lasting,  // A new block has no bytes to spare.
+};
+
+std::shared_ptr<std::byte[]> pooled(uint64_t bytes, int device, cudaStream_t stream, Use use) {
+  const bool is_idle_when_freed = use == Use::scratch;
   const cuda::DeviceScope scope(device);
   const uint64_t context = scope.context_id();
-  const std::optional<Block> old = per_process<Pool>().take(context, device, size_class(bytes));
-  const Block block = old ? *old : new_block(size_class(bytes));
+  const std::optional<Block> old = per_process<Pool>().take(context, device, bytes);
+  const Block block = old ? *old : new_block(use == Use::lasting ? bytes : size_class(bytes));
   std::shared_ptr<std::byte[]> memory(block.data, cuda::releaser(device, scope, [=](std::byte*) {
                                         Block freed = block;
                                         freed.may_be_in_use =
@@ -144,7 +150,11 @@ std::shared_ptr<std::byte[]> pooled(uint64_t bytes, int device, cudaStream_t str
 }  // namespace
 
 std::shared_ptr<std::byte[]> allocate_pooled(uint64_t bytes, int device, CUstream_st* stream) {
-  return pooled(bytes, device, stream, false);
+  return pooled(bytes, device, stream, Use::result);
+}
+
+std::shared_ptr<std::byte[]> allocate_lasting(uint64_t bytes, int device, CUstream_st* stream) {
+  return pooled(bytes, device, stream, Use::lasting);
 }
 
 uint64_t empty_pool() {
@@ -176,7 +186,7 @@ uint64_t cuda::available_bytes(const DeviceScope& scope, int device) {
 }
 
 std::shared_ptr<std::byte[]> cuda::allocate_scratch(uint64_t bytes, int device, cudaStream_t stream) {
-  return pooled(bytes, device, stream, true);
+  return pooled(bytes, device, stream, Use::scratch);
 }
 
 }  // namespace h5warp
