@@ -35,7 +35,7 @@ struct TileHeader {
   }
 };
 
-H5WARP_INLINE uint32_t base_words(uint32_t size) { return size == 8 ? 2 : 1; }
+H5WARP_INLINE constexpr uint32_t base_words(uint32_t size) { return size == 8 ? 2 : 1; }
 
 // A patch sets some cells aside and gives them one value, or one each. Its values follow, then its gaps.
 struct PatchHeader {

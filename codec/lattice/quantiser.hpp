@@ -90,6 +90,21 @@ class Quantiser {
   uint32_t dropped_bits_;
 };
 
+// Whether they are floats whose codes are all multiples of the step.
+template <class Word>
+H5WARP_INLINE bool is_in_first_stretch(const Plan& plan, Range<Word> keys) {
+  const Mapper<OneLane<Word>> mapper(plan, plan.number.size, 0);
+  return plan.number.floating &&
+         Quantiser<OneLane<Word>>(plan).template to_tolerance<false>(keys.most_magnitude(), mapper).code <
+             plan.lattice.coarse_code;
+}
+
+template <class Word>
+H5WARP_INLINE Word code_in_first_stretch(const Plan& plan, Word value) {
+  const Mapper<OneLane<Word>> mapper(plan, plan.number.size, 0);
+  return Quantiser<OneLane<Word>>(plan).template to_tolerance<true>(value, mapper).code;
+}
+
 template <class Word>
 H5WARP_INLINE Word largest_integer(const Number& number) {
   return ~Word{0} >> (kBitsOf<Word> - 1 - number.sign_at + number.is_signed);

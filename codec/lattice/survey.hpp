@@ -64,6 +64,7 @@ struct Tally {
   using Key = typename Range<Word>::Key;
   static constexpr uint32_t kSuspects = 3;
   static constexpr uint32_t kCommonShare = 64;
+  static constexpr uint32_t kTimesTheMean = 8;
 
   Range<Word> range;
   Key next_least;  // Or the other extreme, if there is none between.
@@ -74,13 +75,17 @@ struct Tally {
     return suspect == 0 ? 0 : (suspect == 1) * range.least + (suspect == 2) * range.most;
   }
 
+  // They are if one of them is 1, and then they have no suspects.
+  static H5WARP_INLINE bool may_be_small_counts(Range<Word> range) {
+    return range.least == 0 && range.width() < kTimesTheMean;
+  }
+
   // A bit for each that is worth a closer look. Among a few hundred integers each is frequent, so a common
   // one must also beat the mean by far. count(test) gives the number of keys that pass a test.
   template <class Count>
   [[nodiscard]] H5WARP_INLINE uint32_t suspects(uint32_t cells, Count count) const {
-    constexpr uint32_t kTimesTheMean = 8;
     const Word width = range.width();
-    if (range.least == 0 && next_least == 1 && width < kTimesTheMean) return 0;  // Small counts.
+    if (may_be_small_counts(range) && next_least == 1) return 0;
     const bool few = width >= kTimesTheMean && width < Word{kCommonShare - 1} * kTimesTheMean;
     const uint32_t found = suspects_above(
         few ? kTimesTheMean * cells / static_cast<uint32_t>(width + kTimesTheMean) : cells / kCommonShare);

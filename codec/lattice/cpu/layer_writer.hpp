@@ -159,40 +159,61 @@ class LayerWriter {
     }
   };
 
+  // Leaves the positions of the symbols that are not zero in `positions_`. A loop over a set's bits would
+  // mispredict the end of each word.
+  Runs list_nonzero(uint32_t* symbols, uint32_t count) {
+    for (uint32_t i = count; i < padded(count); ++i) symbols[i] = 0;
+    uint32_t* positions = positions_.data();
+    size_t listed = 0;
+    uint32_t groups = 0;
+    Words here = lane_numbers<uint32_t>();
+    for (size_t first = 0; first < count; first += kGroupSymbols) {
+      const size_t before = listed;
+      H5WARP_UNROLL
+      for (size_t i = 0; i < kGroupSymbols; i += kWordLanes, here += kWordLanes) {
+        const uint32_t nonzero = low_bits(~where<uint32_t>(load(symbols + first + i) == 0), kWordLanes);
+        store(positions + listed, compress(here, nonzero));
+        listed += count_ones(nonzero);
+      }
+      groups += listed != before;
+    }
+    return {.nonzero_symbols = static_cast<uint32_t>(listed), .nonzero_groups = groups};
+  }
+
   // Gives up if they are too many to be shorter than a dense stream of that many words.
   Runs prepare_runs(uint32_t* symbols, uint32_t count, Symbols kind, uint32_t dense_words) {
-    const uint32_t folded = kind == Symbols::folded ? 1 : 0;
-    Words units{};
-    for (uint32_t i = count; i < padded(count); ++i) symbols[i] = 0;
-    const auto nonzero = CellSet::where<uint32_t>(count, [&](size_t i) H5WARP_LAMBDA {
-      units += runs_for(load(symbols + i), folded);
-      return bit_cast<SignedVector<uint32_t>>(runs_for(load(symbols + i), folded)) > 0;
-    });
-    if (!are_few_runs(sum_of(units), dense_words)) return {};
+    Runs found = list_nonzero(symbols, count);
+    if (!are_few_runs(found.nonzero_symbols, dense_words)) return {};
+    const std::span positions(positions_.data(), found.nonzero_symbols);
+    found.count = kind == Symbols::folded ? make_runs<1>(symbols, positions) : make_runs<0>(symbols, positions);
+    if (!are_few_runs(found.count, dense_words)) return {};
+    runs_.prepare(rows_.data(), found.count, Symbols::runs);
+    found.are_ready = true;
+    return found;
+  }
 
+  // Into `rows_`. Returns their number, or one too many for a tile.
+  template <uint32_t Folded>
+  uint32_t make_runs(const uint32_t* symbols, std::span<const uint32_t> positions) {
+    constexpr size_t kUsual = 4;  // Few have more units, so the inner loop is seldom entered.
     uint32_t* runs = rows_.data();
-    uint32_t written = 0;
+    size_t written = 0;
     uint32_t last = 0;
-    nonzero.each_cell([&](uint32_t position) H5WARP_LAMBDA {
-      const uint32_t negative = symbols[position] & folded;
-      const uint32_t size = (symbols[position] + folded) >> folded;
-      // Few have more units than these, so the loop is seldom entered.
-      constexpr uint32_t kUsual = 3;
-      for (uint32_t i = 1; i < kUsual; ++i) runs[written + i] = negative;
-      for (uint32_t i = kUsual; i < size; ++i) runs[written + i] = negative;
-      runs[written] = 2 * (position - last) + negative;
-      written += size;
-      last = position;
-    });
-    runs_.prepare(runs, written, Symbols::runs);
-    return {.are_ready = true,
-            .count = written,
-            .nonzero_symbols = nonzero.count(),
-            .nonzero_groups = nonzero.groups()};
+    for (const uint32_t position : positions) {
+      const uint32_t negative = symbols[position] & Folded;
+      const size_t units = runs_for(symbols[position], Folded);
+      if (written + units > kTileCells) return kTileCells + 1;
+      for (size_t i = 1; i < kUsual; ++i) runs[written + i] = negative;
+      for (size_t i = kUsual; i < units; ++i) runs[written + i] = negative;
+      runs[written] = 2 * (position - std::exchange(last, position)) + negative;
+      written += units;
+    }
+    return written;
   }
 
   Cells<uint32_t> planes_;
   Cells<uint32_t> rows_;
+  Cells<uint32_t> positions_;
   RiceWriter dense_;
   RiceWriter runs_;
 };

@@ -29,6 +29,14 @@ Range<Word> range_of_values(const Word* values, uint32_t cells, const Keys<Word>
   return range_of(values, cells, [&](Vector<Word> vector) H5WARP_LAMBDA { return keys.bits_of(vector); });
 }
 
+template <class Word>
+bool has_a_one(const Word* values, uint32_t cells) {
+  for (size_t i = 0; i < padded(cells); i += kLanes<Word>) {
+    if (where<Word>(load(values + i) == 1) != 0) return true;
+  }
+  return false;
+}
+
 template <class Word, class KeyOf>
 H5WARP_INLINE Tally<Word> tally_with(const Word* values, uint32_t cells, const Range<Word> range,
                                      KeyOf key_of) {

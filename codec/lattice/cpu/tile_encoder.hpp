@@ -41,6 +41,7 @@ class TileEncoder {
   void mask_suspects(Range<Word> range) {
     const uint32_t cells = tile_->cells();
     const Word* ordinary = values_.without(values_.special());
+    if (Tally<Word>::may_be_small_counts(range) && has_a_one(ordinary, cells)) return;
     const Tally<Word> tally = tally_of(ordinary, cells, keys_, range);
     const uint32_t suspects = suspects_of(ordinary, cells, keys_, tally);
     if (suspects == 0) return;

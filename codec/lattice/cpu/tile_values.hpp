@@ -43,8 +43,18 @@ class TileValues {
   [[nodiscard]] bool is_constant() const { return is_constant_; }
   [[nodiscard]] bool are_as_loaded() const { return !has_special_ && !is_lossy(plan_.mode); }
   [[nodiscard]] const CellSet* special() const { return has_special_ ? &special_ : nullptr; }
+  [[nodiscard]] bool are_special(const CellSet* set) const { return set == nullptr || *set == special_; }
   // Of the keys outside the special cells, before rounding.
   [[nodiscard]] Range<Word> range() const { return range_; }
+  [[nodiscard]] Range<Word> range_on_lattice() const {
+    Range<Word> codes{};
+    Rounding<Word>(plan_).with_lattice([&](auto round) H5WARP_LAMBDA {
+      using Key = typename Range<Word>::Key;
+      codes = {static_cast<Key>(round(keys_.value(range_.least)).code),
+               static_cast<Key>(round(keys_.value(range_.most)).code)};
+    });
+    return codes;
+  }
 
   // Makes them what will be read back. The lattice's codes are the same before and after, so the usual tile
   // does without this.
@@ -70,7 +80,7 @@ class TileValues {
       round_each([plan = plan_](Vector<Word> value) H5WARP_LAMBDA { return round_integers(value, plan); });
     } else if (plan_.mode == Mode::keep_bits) {
       round_each([&](Vector<Word> value) H5WARP_LAMBDA { return quantiser.to_mantissa_bits(value); });
-    } else if (is_plain()) {
+    } else if (is_in_first_stretch(plan_, range_)) {
       round_each([&](Vector<Word> value)
                      H5WARP_LAMBDA { return quantiser.template to_tolerance<true>(value, mapper); });
     } else {
@@ -84,14 +94,6 @@ class TileValues {
 
   [[nodiscard]] std::span<const KeptValue> kept_values() const {
     return {plan_.kept.data(), plan_.kept_count};
-  }
-
-  // Whether all the ordinary floats' codes are multiples of the step.
-  [[nodiscard]] bool is_plain() const {
-    const Mapper<OneLane<Word>> mapper(plan_, plan_.number.size, 0);
-    const Quantiser<OneLane<Word>> quantiser(plan_);
-    return quantiser.template to_tolerance<false>(range_.most_magnitude(), mapper).code <
-           plan_.lattice.coarse_code;
   }
 
   static H5WARP_INLINE Rounded round_integers(Vector<Word> values, const Plan& plan) {
