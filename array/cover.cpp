@@ -120,8 +120,8 @@ void Cover::describe(uint64_t ordinal, ChunkBoxes& out) const {
   for (size_t number = axes_.size(); number-- > 0;) {
     const Axis& axis = axes_[number];
     const uint64_t touched = axis.chunks.size() - 1;
-    const TouchedChunk* chunk = &axis.chunks[ordinal % touched];
-    ordinal /= touched;
+    const TouchedChunk* chunk = axis.chunks.data();
+    if (touched > 1) chunk += std::exchange(ordinal, ordinal / touched) % touched;
     const std::span segments(&axis.segments[chunk[0].first_segment],
                              chunk[1].first_segment - chunk[0].first_segment);
     out.chunk += chunk->number * axis.chunk_stride;

@@ -9,10 +9,14 @@ namespace h5warp::kernels {
 BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<const DecodeRequest> requests) {
   const uint64_t verbatim_size = stored_bytes(verbatim_words(spec));
   BatchExtent extent{};
+  const Region* last = nullptr;
   for (const DecodeRequest& request : requests) {
     extent.segments =
         std::max(extent.segments, segment_count(std::min(request.chunk_size, verbatim_size) / 4));
     extent.may_be_verbatim |= request.chunk_size == verbatim_size;
+    // Most boxes of a large read are the same.
+    if (last != nullptr && last->begin == request.region.begin && last->end == request.region.end) continue;
+    last = &request.region;
     if (plan.coded.units == 0 || element_count(request.region) == 0) continue;
     if (plan.coded.compact_tiles != 0)
       extent.compact_tiles =
