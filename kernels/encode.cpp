@@ -72,8 +72,7 @@ const uint32_t* unit_lengths(const Plan& plan, const EncodeBatch& batch) {
 cudaError_t encode_usual_tiles(const ChunkSpec& spec, const Plan& plan, const EncodeBatch& batch,
                                const Launch& launch) {
   Stages run(spec, plan, batch, launch);
-  if (has_plain_tiles(plan.lattice)) run(encode_plain_tiles, plan.lattice);
-  if (has_integer_tiles(plan.lattice)) run(encode_integer_tiles, plan.lattice);
+  if (has_usual_tiles(plan.lattice)) run(encode_lean, plan.lattice);
   return run.status();
 }
 

@@ -70,11 +70,9 @@ struct Encoding {
   }
 };
 
-// These fill in `lengths`. The first two leave a zero for each tile that they cannot take.
-bool has_plain_tiles(const lattice::Plan& plan);
-bool has_integer_tiles(const lattice::Plan& plan);
-cudaError_t encode_plain_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
-cudaError_t encode_integer_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
+// These fill in `lengths`. The first leaves a zero for each tile that it cannot take.
+bool has_usual_tiles(const lattice::Plan& plan);
+cudaError_t encode_lean(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
 cudaError_t encode_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
 cudaError_t measure_zfp(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch);
 

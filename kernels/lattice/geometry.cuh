@@ -17,14 +17,21 @@ constexpr uint32_t kWarps = kThreads / kWarpSize;
 template <class Part>
 constexpr int kVectorCells = sizeof(Part) == 8 ? 2 : 4;
 
+// From a cell to one that is at the same place in a later plane or row.
+struct Step {
+  uint32_t cells;
+  int64_t bytes;
+};
+
 struct alignas(16) Geometry : Placement {
-  uint32_t row_inverse;
+  uint32_t row_inverse;  // 2^31 over the length, rounded up, so that a product divides by it.
   uint32_t plane_inverse;
   uint32_t row_starts;  // A bit for each multiple of the row's length.
   uint32_t cell_count;
   bool aligned;  // Whether the box's rows are whole, aligned vectors.
 
   [[nodiscard]] __device__ uint32_t row_of(uint32_t cell) const { return __umulhi(2 * cell, row_inverse); }
+  [[nodiscard]] __device__ uint32_t plane_of(uint32_t cell) const { return __umulhi(2 * cell, plane_inverse); }
 
   struct Position {
     uint32_t x;
@@ -33,12 +40,23 @@ struct alignas(16) Geometry : Placement {
   };
   [[nodiscard]] __device__ Position position_of(uint32_t cell) const {
     const uint32_t row = row_of(cell);
-    const uint32_t z = __umulhi(2 * cell, plane_inverse);
+    const uint32_t z = plane_of(cell);
     return {.x = cell - row * extent[0], .y = row - z * extent[1], .z = z};
   }
   [[nodiscard]] __device__ std::byte* address_of(uint32_t cell) const {
     const Position at = position_of(cell);
     return address(at.x, at.y, at.z);
+  }
+
+  // Whole planes, or rows if there is just one plane, that have at most so many cells. But at least one.
+  [[nodiscard]] __device__ Step step_of_about(uint32_t cells) const {
+    if (extent[2] > 1) {
+      const uint32_t planes = greater(plane_of(cells), 1);
+      return {.cells = planes * plane(), .bytes = planes * strides[2]};
+    }
+    if (extent[1] == 1) return {.cells = cells, .bytes = cells * strides[0]};
+    const uint32_t rows = greater(row_of(cells), 1);
+    return {.cells = rows * extent[0], .bytes = rows * strides[1]};
   }
 
   // A bit for each of a thread's cells that starts a row. `x` is that of its first.

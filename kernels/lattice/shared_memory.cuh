@@ -89,22 +89,19 @@ struct alignas(16) WarpSums {
   }
 };
 
-// Of 16 bytes, into shared memory.
+// Into shared memory, without a register on the way. It takes 4 or 16 bytes.
+template <size_t Bytes>
 __device__ __forceinline__ void start_copy(void* to, const void* from) {
 #if __CUDA_ARCH__ >= 800
   const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from) : "memory");
+  }
 #else
-  *static_cast<uint4*>(to) = __ldg(static_cast<const uint4*>(from));
-#endif
-}
-
-__device__ __forceinline__ void start_word_copy(uint32_t* to, const void* from) {
-#if __CUDA_ARCH__ >= 800
-  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from) : "memory");
-#else
-  *to = __ldg(static_cast<const uint32_t*>(from));
+  using Unit = std::conditional_t<Bytes == 16, uint4, uint32_t>;
+  *static_cast<Unit*>(to) = __ldg(static_cast<const Unit*>(from));
 #endif
 }
 

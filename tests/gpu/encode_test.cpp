@@ -91,23 +91,24 @@ TEST_P(GpuEncoder, LatticeLeavesOnlyMaskedTilesToTheGeneralKernel) {
     const Region source = whole_chunk(spec, buffer.data());
     return DeviceEncoding(spec, {&source, 1}, 0).unusual_tiles();
   };
+  const auto expect_lean_until = [&]<class T>(const ChunkSpec& spec, T outlier, auto next_value) {
+    SCOPED_TRACE(describe(spec));
+    Bytes values(raw_bytes(spec));
+    const size_t cells = values.size() / sizeof(T);
+    for (size_t i = 0; i < cells; ++i) set_element(values, i, static_cast<T>(next_value()));
+    EXPECT_EQ(unusual_tiles(spec, values), 0);
+    set_element(values, cells / 2, outlier);
+    EXPECT_EQ(unusual_tiles(spec, values), 1);
+  };
+  const auto noise = [&] { return static_cast<double>(between(random, 1, 1 << 24)) * 0x1p-20; };
+  const auto count = [&] { return one_in(random, 8); };
+  const auto drizzle = [&] { return one_in(random, 2) ? 0 : noise() / 1024; };  // Zero is a suspect in vain.
   for (const Shape& shape : {Shape{64, 32, 16, 1, 1}, Shape{45, 45, 6, 1, 1}, Shape{121, 66, 1, 1, 1}}) {
-    const ChunkSpec floats = spec_of(tolerance(0.01), kFloat32, shape);
-    const ChunkSpec integers = spec_of({}, {.kind = Kind::unsigned_integer, .size = 2}, shape);
-    SCOPED_TRACE(describe(floats));
-    Bytes noise(raw_bytes(floats));
-    Bytes counts(raw_bytes(integers));
-    const size_t cells = counts.size() / 2;
-    for (size_t i = 0; i < cells; ++i) {
-      set_element(noise, i, static_cast<float>(between(random, 1, 1 << 24)) * 0x1p-20F);
-      set_element(counts, i, static_cast<uint16_t>(one_in(random, 8)));
-    }
-    EXPECT_EQ(unusual_tiles(floats, noise), 0);
-    EXPECT_EQ(unusual_tiles(integers, counts), 0);
-    set_element(noise, cells / 2, NAN);
-    set_element(counts, cells / 2, uint16_t{60000});
-    EXPECT_EQ(unusual_tiles(floats, noise), 1);
-    EXPECT_EQ(unusual_tiles(integers, counts), 1);
+    expect_lean_until(spec_of(tolerance(0.01), kFloat32, shape), NAN, noise);
+    expect_lean_until(spec_of(tolerance(0.01), kFloat32, shape), 1e20F, drizzle);
+    expect_lean_until(spec_of(tolerance(0.01), {.kind = Kind::ieee_float, .size = 8}, shape), -9999.0, noise);
+    expect_lean_until(spec_of({}, {.kind = Kind::unsigned_integer, .size = 2}, shape), uint16_t{60000}, count);
+    expect_lean_until(spec_of({}, {.kind = Kind::signed_integer, .size = 4}, shape), 1 << 30, count);
   }
 }
 

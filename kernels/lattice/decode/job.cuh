@@ -95,9 +95,8 @@ __device__ __forceinline__ Walk plan_walk(const Geometry& tile, uint32_t z_order
     whole &= tile.end[axis] - tile.begin[axis] == tile.extent[axis];
   if (!whole) return {};
   if (tile.extent[2] > 1) return {.cells = tile.plane(), .order = z_order, .bytes = tile.strides[2]};
-  if (tile.extent[1] == 1) return {.cells = at_once, .order = 0, .bytes = at_once * tile.strides[0]};
-  const uint32_t rows = greater(tile.row_of(at_once), 1);
-  return {.cells = rows * tile.extent[0], .order = 0, .bytes = rows * tile.strides[1]};
+  const Step step = tile.step_of_about(at_once);
+  return {.cells = step.cells, .order = 0, .bytes = step.bytes};
 }
 
 // Leaves the job unwanted if there is nothing to do, or the tile is damaged.

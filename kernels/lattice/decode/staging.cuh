@@ -12,7 +12,7 @@ __device__ __forceinline__ const uint32_t* start_staging(const Stream& stream, C
   const uint32_t pieces = lesser((skipped / 4 + stream.words_left + 3) / 4, Cube::kWords / 4);
   auto* staged = reinterpret_cast<uint4*>(cube.words);
 #pragma unroll 1
-  for (uint32_t i = threadIdx.x; i < pieces; i += kThreads) start_copy(staged + i, source + i);
+  for (uint32_t i = threadIdx.x; i < pieces; i += kThreads) start_copy<sizeof(uint4)>(staged + i, source + i);
   return cube.words + skipped / 4;
 }
 

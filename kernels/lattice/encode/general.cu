@@ -22,21 +22,25 @@ class TileEncoder {
 
   // Few tiles have more than one trial. Only the first is written, so a later one that wins is made again.
   __device__ __forceinline__ uint32_t encode(uint32_t* out) {
-    values_.load(tile_, plan_.number);
+    if constexpr (sizeof(Word) == 8) {
+      values_.template load<uint64_t>(tile_, plan_.number);
+    } else {
+      values_.template load<uint8_t, uint16_t, uint32_t>(tile_, plan_.number);
+    }
     Trial best = survey();
-    mask_suspects(best);
+    const bool masks_an_extreme = mask_suspects(best);
     Trial trial = best;
     Written shortest{.words = ~0U, .listed_cells = 0};
     bool writing = true;
     bool is_written = true;
 #pragma unroll 1
-    for (bool first = true;; first = false) {
-      if (!first || !trial.on_lattice || needs_rounding_) round_values();
+    for (bool needs_rounding = masks_an_extreme || !best.on_lattice();; needs_rounding = true) {
+      if (needs_rounding) round_values();
       const Written written =
           TileWriter<Word>(plan_, tile_, shared_.tile, trial).write(writing ? out : nullptr);
       if (writing || written.words < shortest.words) {
         best = trial;
-        shortest = written;
+        shortest = {.words = uniform(written.words), .listed_cells = uniform(written.listed_cells)};
         is_written = writing;
       }
       trial = best;
@@ -58,7 +62,7 @@ class TileEncoder {
       trials_ &= trials_ - 1;
       if (number == kNothingAside) {
         if (shortest.listed_cells <= few_cells(tile_.cell_count)) break;
-        trial = {.aside = 0, .on_lattice = false};
+        trial = {};
         return true;
       }
       const uint32_t set = shared_.candidates[number][threadIdx.x];
@@ -80,23 +84,29 @@ class TileEncoder {
   __device__ __forceinline__ Trial survey() {
     const Keys<Word> keys(plan_.number);
     Range<Word> range;
+    bool may_have_suspects = false;
     bool is_constant = false;
     // The range is taken anew whenever special cells are found.
 #pragma unroll 1
     for (bool first = true, is_complete = !is_lossy(plan_.mode);; first = false) {
-      range = FilledValues<Word>(values_, tile_, special_).range([&](Word value) { return keys.of(value); });
+      Extremes<Word> own;
+      FilledValues<Word>(values_, tile_, special_).each([&](Word value) { own.add(keys.of(value)); });
+      const Tally<Word> worst = own.worst_tally(tile_.cell_count);
+      range = worst.range;
+      may_have_suspects = worst.may_have_suspects(tile_.cell_count);
       if (first) is_constant = range.width() == 0;
       if (first && add_special(find_kept(range))) continue;
       if (is_complete || !add_special(find_missed(range))) break;
       is_complete = true;
     }
-    if (is_constant) return {.aside = 0, .on_lattice = false};
+    if (is_constant) return {};
 
     const bool on_lattice = is_on_lattice(plan_, range);
     trials_ = 1U << kNothingAside;
-    if (range.width() != 0) note_suspects(keys, FilledValues<Word>(values_, tile_, special_), range);
+    if (range.width() != 0 && may_have_suspects) note_suspects(keys, FilledValues<Word>(values_, tile_, special_), range);
     if (on_lattice && has_huge_values(plan_, range)) note_huge_values();
-    return {.aside = special_, .on_lattice = on_lattice};
+    if (!on_lattice) return {.aside = special_, .grid = Trial::Grid::own};
+    return {.aside = special_, .grid = uniform(is_in_first_stretch(plan_, range)) ? Trial::Grid::first_stretch : Trial::Grid::lattice};
   }
 
   // Returns whether any thread has a new one.
@@ -151,20 +161,23 @@ class TileEncoder {
     return found;
   }
 
-  __device__ __forceinline__ void mask_suspects(Trial& trial) {
+  // Returns whether one other than zero has got a mask, whose value must then be rounded.
+  __device__ __forceinline__ bool mask_suspects(Trial& trial) {
+    bool masks_an_extreme = false;
     MappingChoice mapping{};
-    if (suspects_ != 0 && !trial.on_lattice) {
+    if (suspects_ != 0 && !trial.on_lattice()) {
       round_values();
       mapping = FilledValues<Word>(values_, tile_, special_).exact_mappings(plan_.number).likeliest();
     }
 #pragma unroll 1
     for (; suspects_ != 0; suspects_ &= suspects_ - 1) {
       const uint32_t set = shared_.candidates[lowest_one(suspects_)][threadIdx.x];
-      const auto with_codes = [&](auto body) { with_codes_of<Word>(plan_, trial.on_lattice, mapping, body); };
+      const auto with_codes = [&](auto body) { with_codes_of<Word>(plan_, trial.on_lattice(), mapping, body); };
       if (!is_worth_masking(values_, tile_, set, trial.aside, with_codes)) continue;
       trial.aside |= set;
-      needs_rounding_ |= lowest_one(suspects_) != 0;  // For the patch's value, unless that is zero.
+      masks_an_extreme |= lowest_one(suspects_) != 0;
     }
+    return masks_an_extreme;
   }
 
   // The lattice's codes are the same before and after, so the usual tile does without this.
@@ -206,7 +219,6 @@ class TileEncoder {
   Values<Word>& values_;
   uint32_t special_ = 0;  // This thread's word of the cells that stay as they are.
   bool is_rounded_ = false;
-  bool needs_rounding_ = false;
   uint32_t suspects_ = 0;  // A bit for each that is yet to be judged,
   uint32_t trials_ = 0;    // or made.
 };
@@ -227,7 +239,7 @@ cudaError_t launch_general(const lattice::Plan& plan, const Encoding& encoding, 
   TaskShape shape = tile_tasks(encoding, launch);
   shape.shared_bytes = sizeof(Shared<Word>);
   return launch_tasks(general_kernel<Word>, shape, launch, plan, encoding, shape.block_tasks,
-                      has_plain_tiles(plan) || has_integer_tiles(plan));
+                      has_usual_tiles(plan));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "kernels/lattice/encode/difference.cuh"
 #include "kernels/lattice/encode/rice.cuh"
+#include "kernels/lattice/encode/runs.cuh"
 
 namespace h5warp::kernels::tiles {
 
@@ -27,34 +28,6 @@ __device__ __forceinline__ uint32_t drop_absent(const Layer& layer, ThreadCells&
   return counts.all;
 }
 
-// Leaves the runs as the cube's symbols and returns their number, or zero if they would be too many.
-__device__ __forceinline__ uint32_t make_runs(const ThreadCells& symbols, Symbols kind, uint32_t words,
-                                              Cube& cube) {
-  const uint32_t folded = kind == Symbols::folded ? 1 : 0;
-  uint32_t own = 0;
-  uint32_t nonzero = 0;
-#pragma unroll
-  for (uint32_t i = 0; i < kThreadCells; ++i) {
-    own += runs_for(symbols[i], folded);
-    nonzero |= uint32_t{symbols[i] != 0} << i;
-  }
-  const Scanned runs = block_scan<Reduction::sum>(own);
-  if (!are_few_runs(runs.all, words)) return 0;
-  cube.clear();
-  uint32_t last = greater(scan_ends(nonzero).before, 1) - 1;
-  uint32_t next = runs.before;
-#pragma unroll
-  for (uint32_t i = 0; i < kThreadCells; ++i) {
-    if (symbols[i] == 0) continue;
-    const uint32_t position = kThreadCells * threadIdx.x + i;
-#pragma unroll 1
-    for (uint32_t left = runs_for(symbols[i], folded); left > 0; --left, last = position)
-      cube.symbol(next++) = 2 * (position - last) + (symbols[i] & folded);
-  }
-  __syncthreads();
-  return runs.all;
-}
-
 // Returns the stream's length in words. With a null `out` that is all. It ruins the cube, and has barriers.
 __device__ __forceinline__ uint32_t write_layer(const Layer& layer, const Prediction& prediction,
                                                 uint32_t* out) {
@@ -68,16 +41,14 @@ __device__ __forceinline__ uint32_t write_layer(const Layer& layer, const Predic
   keep_symbols(symbols, first_cells(count, threadIdx.x));
 
   RiceWriter shorter(symbols, count, prediction.symbols);
-  const uint32_t runs = is_sparse(shorter.words(), count)
-                            ? make_runs(symbols, prediction.symbols, shorter.words(), layer.cube)
-                            : 0;
-  if (runs != 0) {
-    const RiceWriter sparse(&layer.cube.symbol(kThreadCells * threadIdx.x), runs, Symbols::runs);
-    if (sparse.words() < shorter.words()) {
-      shorter = sparse;
-      layer.cube.take_symbols(symbols);
-      __syncthreads();
-    }
+  const Runs runs(layer.cube);
+  const uint32_t run_count =
+      is_sparse(shorter.words(), count) ? runs.make(symbols, prediction.symbols, shorter.words()) : 0;
+  if (run_count != 0) {
+    const RiceWriter sparse(runs, run_count, Symbols::runs);
+    const bool runs_win = sparse.words() < shorter.words();
+    if (runs_win) shorter = sparse;
+    runs.take(runs_win, symbols);
   }
   if (out != nullptr) shorter.write(symbols, layer.cube, out);
   return shorter.words();

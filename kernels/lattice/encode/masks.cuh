@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/lattice/masks.hpp"
-#include "kernels/lattice/encode/values.cuh"
+#include "kernels/lattice/encode/survey.cuh"
 
 namespace h5warp::kernels::tiles {
 

@@ -45,9 +45,9 @@ class PredictionChooser {
   __device__ PredictionChooser(const Layer& layer, Range<uint32_t> range, Shared& shared)
       : layer_(layer),
         shared_(shared),
-        least_(range.least),
-        range_(range.width()),
-        first_cell_(layer.cube.cell(0)) {}
+        least_(uniform(range.least)),
+        range_(uniform(range.width())),
+        first_cell_(uniform(layer.cube.cell(0))) {}
 
   __device__ __forceinline__ Prediction best() {
     groups_ = layer_.absent != nullptr ? list_groups() : divide_up(layer_.tile.cell_count, kGroupSymbols);

@@ -23,7 +23,8 @@ class RiceWriter {
     uint32_t used_classes = 0;
 #pragma unroll
     for (uint32_t group = 0; group < 2; ++group) {
-      code_group(symbols, group);
+      // Few threads have any runs.
+      if (std::is_array_v<OwnSymbols> || kThreadCells * threadIdx.x < count) code_group(symbols, group);
       own += remainder_bits(classes_[group]) + (bit_length(unary_[group]) << 16);
       if (kGroupSymbols * (2 * threadIdx.x + group) < count) used_classes |= 1U << classes_[group];
     }
@@ -66,7 +67,7 @@ class RiceWriter {
  private:
   template <class OwnSymbols>
   __device__ __forceinline__ void code_group(const OwnSymbols& symbols, uint32_t group) {
-    constexpr int kUnrolled = std::is_pointer_v<OwnSymbols> ? 1 : kGroupSymbols;  // To spare registers.
+    constexpr int kUnrolled = std::is_array_v<OwnSymbols> ? kGroupSymbols : 1;  // To spare registers.
     uint64_t sum = 0;
 #pragma unroll kUnrolled
     for (uint32_t i = 0; i < kGroupSymbols; ++i) sum += symbols[kGroupSymbols * group + i];
@@ -111,8 +112,8 @@ class RiceWriter {
     }
   }
 
-  uint32_t classes_[2];
-  uint64_t unary_[2];
+  uint32_t classes_[2] = {};
+  uint64_t unary_[2] = {};
   uint32_t before_;
   StreamHeader header_;
   uint32_t words_;

@@ -14,8 +14,13 @@ struct TileMemory {
 };
 
 struct Trial {
+  // What the other cells lie on. Those in the lattice's first stretch round in fewer steps.
+  enum class Grid : uint8_t { own, lattice, first_stretch };
+
   uint32_t aside;   // This thread's word of the set.
-  bool on_lattice;  // Whether all other cells are on the dataset's lattice.
+  Grid grid;
+
+  [[nodiscard]] __device__ bool on_lattice() const { return grid != Grid::own; }
 };
 
 struct Written {
@@ -83,7 +88,8 @@ class TileWriter {
 
   template <class Body>
   __device__ __forceinline__ void with_codes(MappingChoice choice, Body body) const {
-    with_codes_of<Word>(plan_, trial_.on_lattice, choice, body);
+    if (trial_.grid == Trial::Grid::first_stretch) return body([&](Word value) { return code_in_first_stretch(plan_, value); });
+    with_codes_of<Word>(plan_, trial_.on_lattice(), choice, body);
   }
 
   // Has barriers.
@@ -121,12 +127,12 @@ class TileWriter {
       if (i == 0) coding.low = prediction;
       if (i == 1) coding.high = prediction;
     }
-    if (trial_.on_lattice) coding.choice.mapping = lattice_mapping(plan_, codes);
+    if (trial_.on_lattice()) coding.choice.mapping = lattice_mapping(plan_, codes);
     return coding;
   }
 
   __device__ __forceinline__ Coding choose_coding() const {
-    const ExactMappings mappings = trial_.on_lattice ? ExactMappings{.count = 1, .first = {}, .last = {}}
+    const ExactMappings mappings = trial_.on_lattice() ? ExactMappings{.count = 1, .first = {}, .last = {}}
                                                      : filled_.exact_mappings(plan_.number);
     Coding best{};
 #pragma unroll 1
