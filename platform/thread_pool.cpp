@@ -76,8 +76,7 @@ class Pool {
  private:
   // At the system's limit, the threads that exist do the work.
   void grow(unsigned workers) {
-    const auto run = [](void* pool) { static_cast<Pool*>(pool)->serve(); };
-    while (workers_ < workers && start_worker(run, this)) ++workers_;
+    while (workers_ < workers && start_worker(service_)) ++workers_;
   }
 
   void withdraw(Job& job) {
@@ -117,6 +116,7 @@ class Pool {
     if (--job.helpers == 0) helper_left_.notify_all();
   }
 
+  Service service_{.serve = [](void* pool) { static_cast<Pool*>(pool)->serve(); }, .context = this};
   std::mutex mutex_;
   std::condition_variable job_opened_;
   std::condition_variable helper_left_;

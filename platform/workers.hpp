@@ -3,9 +3,22 @@
 
 namespace h5warp {
 
-// Calls serve(context) on a thread that nobody joins, and that gets none of the host program's signals.
-// Returns false at the system's limit.
-bool start_worker(void (*serve)(void* context), void* context);
+struct Service {
+  void (*serve)(void* context);
+  void* context;
+
+  // The start routine of a thread, in the form that the system wants.
+  template <class Result>
+  static Result run(void* address) {
+    const auto& service = *static_cast<const Service*>(address);
+    service.serve(service.context);
+    return {};
+  }
+};
+
+// Runs it on a thread that nobody joins, and that gets none of the host program's signals. It must outlast
+// the thread. Returns false at the system's limit.
+bool start_worker(Service& service);
 
 // For debuggers and profilers.
 void name_this_thread(const char* name);

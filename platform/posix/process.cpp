@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <utility>
 
 #include "platform/per_process.hpp"
 #include "platform/workers.hpp"
@@ -23,15 +22,7 @@ std::uint64_t process_id() {
   return known_id;
 }
 
-bool start_worker(void (*serve)(void*), void* context) {
-  using Start = std::pair<void (*)(void*), void*>;
-  const auto run = [](void* address) -> void* {
-    const std::unique_ptr<Start> start(static_cast<Start*>(address));
-    start->first(start->second);
-    return nullptr;
-  };
-  auto* start = new Start(serve, context);
-
+bool start_worker(Service& service) {
   constexpr size_t kLeastStackBytes = 2 << 20;  // macOS gives a quarter of that.
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -45,10 +36,9 @@ bool start_worker(void (*serve)(void*), void* context) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &callers);  // A thread inherits the mask.
   pthread_t thread{};
-  const bool has_started = pthread_create(&thread, &attributes, run, start) == 0;
+  const bool has_started = pthread_create(&thread, &attributes, Service::run<void*>, &service) == 0;
   pthread_sigmask(SIG_SETMASK, &callers, nullptr);
   pthread_attr_destroy(&attributes);
-  if (!has_started) delete start;
   return has_started;
 }
 

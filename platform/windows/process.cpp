@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstring>
 #include <string>
-#include <utility>
 
 #include "platform/cpus.hpp"
 #include "platform/pages.hpp"
@@ -41,21 +40,11 @@ unsigned usable_cpus() {
 
 void ask_for_huge_pages(std::byte* /*data*/, size_t /*size*/) {}
 
-bool start_worker(void (*serve)(void*), void* context) {
+bool start_worker(Service& service) {
   constexpr unsigned kStackBytes = 8 << 20;  // Or the host program's choice would apply.
-  using Start = std::pair<void (*)(void*), void*>;
-  const auto run = [](void* address) -> unsigned {
-    const std::unique_ptr<Start> start(static_cast<Start*>(address));
-    start->first(start->second);
-    return 0;
-  };
-  auto* start = new Start(serve, context);
-  const uintptr_t thread =
-      _beginthreadex(nullptr, kStackBytes, run, start, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr);
-  if (thread == 0) {
-    delete start;
-    return false;
-  }
+  const uintptr_t thread = _beginthreadex(nullptr, kStackBytes, Service::run<unsigned>, &service,
+                                          STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr);
+  if (thread == 0) return false;
   CloseHandle(std::bit_cast<HANDLE>(thread));
   return true;
 }
