@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "tests/fixtures/decoders.hpp"
 #include "tests/process/test_file.hpp"
@@ -143,25 +144,43 @@ TEST_F(LargeGrowth, IsNoneOnTheHost) {
 }
 
 #ifdef H5WARP_HAS_CUDA
-// Other processes on the GPU would change what is free.
+// What is free on the GPU depends on other processes. Our own allocations lie among our addresses, so this
+// asks CUDA about those, at intervals.
+int64_t own_device_bytes() {
+  constexpr int64_t kInterval = 512 << 10;
+  EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  int64_t bytes = 0;
+  std::ifstream maps("/proc/self/maps");
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+  for (std::string rest; (maps >> std::hex >> begin).ignore() >> end && std::getline(maps, rest);) {
+    for (uintptr_t probe = divide_up(begin, kInterval); probe < divide_up(end, kInterval); ++probe) {
+      cudaPointerAttributes attributes{};
+      const cudaError_t status =
+          cudaPointerGetAttributes(&attributes, std::bit_cast<void*>(probe * kInterval));
+      if (status == cudaSuccess && attributes.type == cudaMemoryTypeDevice) bytes += kInterval;
+    }
+  }
+  cudaGetLastError();  // Forgets any address that it did not like.
+  return bytes;
+}
+
 TEST_F(LargeGrowth, IsNoneOnTheGpu) {
   need_gpu();
   if (IsSkipped() || HasFailure()) return;
-  const auto free_bytes = [] {
-    size_t free = 0;
-    size_t total = 0;
-    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
-    EXPECT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
-    return static_cast<int64_t>(free);
-  };
   const ScopedVariable device("H5WARP_DEVICE", "cuda");
   const DeviceBuffer memory(std::as_bytes(std::span(values)));
   const std::vector<Call> calls = calls_with(memory.data(), 0);
   ASSERT_EQ(repeat(calls, 2000), -1) << h5warp_message();
-  const int64_t before = free_bytes();
+  const int64_t before = own_device_bytes();
   expect_no_growth(calls);
-  // Small allocations come out of pages of 2 MiB, and the least that one kind of call could leak is 3 MiB.
-  EXPECT_LT(before - free_bytes(), 2 << 20);
+  const int64_t after = own_device_bytes();
+  EXPECT_LT(after - before, 2 << 20);
+
+  // The least that one kind of call could leak would have shown.
+  std::vector<DeviceBuffer> leaked;
+  while (leaked.size() < kCalls / calls.size()) leaked.emplace_back(512);
+  EXPECT_GE(own_device_bytes() - after, 2 << 20);
 }
 #endif
 
