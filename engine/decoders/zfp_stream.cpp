@@ -63,6 +63,7 @@ uint64_t ZfpStreamDecoder::convert(Task& task, const Needs& /*needs*/, std::byte
   read_stored(task, {{{.begin = 0, .end = stream.size()}}}, stream.data());
   std::ranges::fill(std::span(stream.data() + stream.size(), kStreamSlackBytes), std::byte{});
   if (has_fletcher32_) {
+    if (stream.size() < 4) require_intact(Fault::size);
     stream = stream.first(stream.size() - 4);
     if (fletcher32(stream) != load_word(stream.data() + stream.size(), 0))
       require_intact(Fault::body_checksum);
