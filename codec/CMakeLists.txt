@@ -1,5 +1,5 @@
 add_library(h5warp_codec STATIC
-  cpu_codec.cpp element.cpp plan.cpp settings.cpp size_bounds.cpp spec.cpp stated_spec.cpp touched.cpp
+  cpu_codec.cpp element.cpp pieces.cpp plan.cpp settings.cpp size_bounds.cpp spec.cpp stated_spec.cpp touched.cpp
   chunk/checksums.cpp chunk/partitions.cpp
   compact/decoder.cpp compact/tiling.cpp
   compact/encoder/binning.cpp compact/encoder/encoder.cpp compact/encoder/fit.cpp compact/encoder/model_writer.cpp

@@ -8,29 +8,6 @@
 namespace h5warp {
 namespace {
 
-struct Code {
-  CpuTarget<zfp::Plan> zfp;
-  CpuTarget<lattice::Plan> lattice;
-  Measure* measure_zfp;
-};
-
-Code code_for([[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  if (isa == Isa::avx512)
-    return {.zfp = avx512::kZfp, .lattice = avx512::kLattice, .measure_zfp = avx512::measure_zfp};
-  if (isa == Isa::avx2) {
-    Code code{.zfp = avx2::kZfp, .lattice = avx2::kLattice, .measure_zfp = avx2::measure_zfp};
-    // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs both for each bit plane.
-    if (x86_features().is_zen_1_or_2) code.zfp.encode = portable::kZfp.encode;
-    return code;
-  }
-#elif defined(__aarch64__)
-  if (isa == Isa::neon)
-    return {.zfp = neon::kZfp, .lattice = neon::kLattice, .measure_zfp = neon::measure_zfp};
-#endif
-  return {.zfp = portable::kZfp, .lattice = portable::kLattice, .measure_zfp = portable::measure_zfp};
-}
-
 size_t zfp_unit_cells(const zfp::Plan& plan) { return size_t{plan.grid.unit_blocks} << 2 * plan.grid.rank; }
 
 size_t longest_zfp_unit(const zfp::Plan& plan) {
@@ -47,6 +24,23 @@ size_t longest_tile(const lattice::Plan& plan) {
 }
 
 }  // namespace
+
+CpuCode code_for([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::avx512)
+    return {.zfp = avx512::kZfp, .lattice = avx512::kLattice, .measure_zfp = avx512::measure_zfp};
+  if (isa == Isa::avx2) {
+    CpuCode code{.zfp = avx2::kZfp, .lattice = avx2::kLattice, .measure_zfp = avx2::measure_zfp};
+    // Zen 1 and 2 run PEXT and PDEP in microcode, and the AVX2 encoder needs both for each bit plane.
+    if (x86_features().is_zen_1_or_2) code.zfp.encode = portable::kZfp.encode;
+    return code;
+  }
+#elif defined(__aarch64__)
+  if (isa == Isa::neon)
+    return {.zfp = neon::kZfp, .lattice = neon::kLattice, .measure_zfp = neon::measure_zfp};
+#endif
+  return {.zfp = portable::kZfp, .lattice = portable::kLattice, .measure_zfp = portable::measure_zfp};
+}
 
 void encode_units(const Plan& plan, Isa isa, const Region& source, uint32_t first_unit,
                   std::span<UnitLength> lengths, std::byte* stream) {

@@ -39,6 +39,14 @@ struct CpuTarget {
 using Measure = uint32_t(const zfp::Plan& plan, WordReader stream, uint32_t bit, uint32_t blocks,
                          UnitLength* lengths);
 
+struct CpuCode {
+  CpuTarget<zfp::Plan> zfp;
+  CpuTarget<lattice::Plan> lattice;
+  Measure* measure_zfp;
+};
+
+CpuCode code_for(Isa isa);
+
 namespace portable {
 extern const CpuTarget<zfp::Plan> kZfp;
 extern const CpuTarget<lattice::Plan> kLattice;

@@ -27,16 +27,6 @@ FilterBuffer replace(const hdf5::Library& library, FilterBuffer input, size_t si
   return {.data = output, .size = size, .capacity = size};
 }
 
-const char* describe(Codec codec) {
-  switch (codec) {
-    case Codec::zfp: return "with zfp";
-    case Codec::lattice: return "with the lattice";
-    case Codec::compact: return "with the compact lattice";
-    case Codec::verbatim: break;
-  }
-  return "verbatim";
-}
-
 }  // namespace
 
 // Before HDF5 2.1, a variable-length dataset reaches the filter with only the user's words.
@@ -50,7 +40,8 @@ FilterBuffer encode_buffer(const hdf5::Library& library, std::span<const uint32_
     print_line("encoded " + std::to_string(input.size) + " bytes as " + std::to_string(chunk.size()) + ", " +
                describe(chunk.codec()) + ", on " + describe(options));
   }
-  if (chunk.codec() == Codec::verbatim || chunk.size() > input.capacity) {
+  // One that has not shrunk may be copied from the input as it is written.
+  if (chunk.size() > input.size) {
     return replace(library, input, chunk.size(), [&](std::byte* output) { chunk.write(output); });
   }
   chunk.write(input.data);

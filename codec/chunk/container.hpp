@@ -22,6 +22,17 @@ constexpr uint32_t kMaxPartitionLog2 = 10;
 
 enum class Codec : uint8_t { verbatim = 0, zfp = 1, lattice = 2, compact = 3 };
 
+// For the log: how a chunk was encoded.
+constexpr const char* describe(Codec codec) {
+  switch (codec) {
+    case Codec::zfp: return "with zfp";
+    case Codec::lattice: return "with the lattice";
+    case Codec::compact: return "with the compact lattice";
+    case Codec::verbatim: break;
+  }
+  return "verbatim";
+}
+
 // What a dataset's chunks are like, unless they are verbatim.
 struct CodedForm {
   Codec codec;

@@ -3,13 +3,10 @@
 
 #include <span>
 
-#include "codec/plan.hpp"
-#include "codec/request.hpp"
+#include "codec/pieces.hpp"
 #include "engine/options.hpp"
 
 namespace h5warp {
-
-enum class Checksums : uint8_t { verify, skip };  // Skip only those that have been verified before.
 
 // Decodes a batch in host memory, verifying the segments that it reads. Throws DamagedChunk for the first
 // request that fails; the destinations then hold unspecified values.
