@@ -16,14 +16,14 @@ constexpr const char* kBadBlockSize = "its header has an impossible block size";
 Input take_block(Input& blocks) { return take(blocks, take_big_endian(blocks, 4)); }
 
 template <class Visit>
-void each_part(Output whole, size_t part_bytes, Visit visit) {
-  for (size_t at = 0; at < whole.size(); at += part_bytes)
-    visit(whole.subspan(at, lesser(part_bytes, whole.size() - at)));
+void each_piece(Output whole, size_t piece_bytes, Visit visit) {
+  for (size_t at = 0; at < whole.size(); at += piece_bytes)
+    visit(whole.subspan(at, lesser(piece_bytes, whole.size() - at)));
 }
 
 size_t share_of(size_t block_bytes) { return divide_up(tuning::kShareBytes, block_bytes) * block_bytes; }
 
-// Has decode(blocks, part) take the blocks of each part of the values, and returns what follows them all.
+// Has decode(blocks, piece) take the blocks of each piece of the values, and returns what follows them all.
 // Threads can start only once the sizes have been followed to their blocks.
 template <class Decode>
 Input share_blocks(Input blocks, Output values, size_t block_bytes, unsigned threads, Decode decode) {
@@ -33,16 +33,16 @@ Input share_blocks(Input blocks, Output values, size_t block_bytes, unsigned thr
     return blocks;
   }
   std::vector<std::pair<Input, Output>> shares;
-  each_part(values, share, [&](Output part) {
-    shares.emplace_back(blocks, part);
-    each_part(part, block_bytes, [&](Output) { take_block(blocks); });
+  each_piece(values, share, [&](Output piece) {
+    shares.emplace_back(blocks, piece);
+    each_piece(piece, block_bytes, [&](Output) { take_block(blocks); });
   });
   parallel_for(shares.size(), threads, [&](size_t i) { decode(shares[i].first, shares[i].second); });
   return blocks;
 }
 
-// The part that is in blocks.
-Output shuffled_part(Output values, size_t element_size) {
+// Those that are in blocks.
+Output in_blocks(Output values, size_t element_size) {
   require(values.size() % element_size == 0, Fault::decoded_size);
   return values.first(values.size() - values.size() % (8 * element_size));
 }
@@ -53,8 +53,8 @@ size_t undo_blocks(BlockCodec decode, Input stored, Output room, unsigned thread
   const Output values = claim(room, take_big_endian(stored, 8));
   const size_t block_bytes = take_big_endian(stored, 4);
   require(block_bytes != 0, Fault::stream, kBadBlockSize);
-  share_blocks(stored, values, block_bytes, threads, [&](Input& blocks, Output part) {
-    each_part(part, block_bytes, [&](Output to) {
+  share_blocks(stored, values, block_bytes, threads, [&](Input& blocks, Output piece) {
+    each_piece(piece, block_bytes, [&](Output to) {
       const Input block = take_block(blocks);
       if (block.size() == to.size()) {
         std::ranges::copy(block, to.data());
@@ -67,11 +67,11 @@ size_t undo_blocks(BlockCodec decode, Input stored, Output room, unsigned thread
 }
 
 size_t undo_bitshuffle(const Step& step, Input stored, Output room, unsigned threads) {
-  const Output shuffled = shuffled_part(claim(room, stored.size()), step.element_size);
+  const Output shuffled = in_blocks(claim(room, stored.size()), step.element_size);
   const size_t block_bytes = size_t{step.block_elements} * step.element_size;
   const size_t share = share_of(block_bytes);
   parallel_for(divide_up(shuffled.size(), share), threads, [&](size_t i) {
-    each_part(
+    each_piece(
         shuffled.subspan(i * share, lesser(share, shuffled.size() - i * share)), block_bytes, [&](Output to) {
           unshuffle_bits(stored.subspan(to.data() - room.data(), to.size()), to.data(), step.element_size);
         });
@@ -82,14 +82,14 @@ size_t undo_bitshuffle(const Step& step, Input stored, Output room, unsigned thr
 
 size_t undo_bitshuffle(const Step& step, BlockCodec decode, Input stored, Output room, unsigned threads) {
   const Output values = claim(room, take_big_endian(stored, 8));
-  const Output shuffled = shuffled_part(values, step.element_size);
+  const Output shuffled = in_blocks(values, step.element_size);
   const size_t stated = take_big_endian(stored, 4) / step.element_size;
   require(stated % 8 == 0, Fault::stream, kBadBlockSize);
   const size_t block_bytes =
       (stated != 0 ? stated : default_block_elements(step.element_size)) * step.element_size;
-  Input rest = share_blocks(stored, shuffled, block_bytes, threads, [&](Input& blocks, Output part) {
-    const Scratch scratch(lesser(block_bytes, part.size()));
-    each_part(part, block_bytes, [&](Output to) {
+  Input rest = share_blocks(stored, shuffled, block_bytes, threads, [&](Input& blocks, Output piece) {
+    const Scratch scratch(lesser(block_bytes, piece.size()));
+    each_piece(piece, block_bytes, [&](Output to) {
       const Output rows = scratch.bytes().first(to.size());
       require(decode(take_block(blocks), rows) == rows.size(), Fault::stream);
       unshuffle_bits(rows, to.data(), step.element_size);

@@ -69,10 +69,10 @@ void merge_some(Planes planes, std::byte* to, size_t element_size) {
       store_rows(vectors, to + at * Count);
       continue;
     }
-    std::byte parts[Count * kWidth];
-    store_rows(vectors, parts);
+    std::byte merged[Count * kWidth];
+    store_rows(vectors, merged);
     H5WARP_UNROLL
-    for (size_t i = 0; i < kWidth; ++i) std::memcpy(to + (at + i) * element_size, parts + i * Count, Count);
+    for (size_t i = 0; i < kWidth; ++i) std::memcpy(to + (at + i) * element_size, merged + i * Count, Count);
   }
   for (; at < planes.elements; ++at) {
     for (size_t byte = 0; byte < Count; ++byte)
@@ -125,20 +125,20 @@ void merge_rows(const std::byte* first, size_t stride, size_t columns, std::byte
   std::memcpy(plane + 8 * at, rows, 8 * (columns - at));
 }
 
-// A multiple of `unit` elements that has about so many bytes.
-size_t elements_in(size_t bytes, size_t element_size, size_t unit) {
-  return greater(bytes / element_size / unit, 1) * unit;
+// A multiple of `grain` elements that has about so many bytes.
+size_t elements_in(size_t bytes, size_t element_size, size_t grain) {
+  return greater(bytes / element_size / grain, 1) * grain;
 }
 
 }  // namespace
 
 void unshuffle(Input planes, std::byte* to, size_t element_size, unsigned threads) {
   const size_t elements = planes.size() / element_size;
-  const size_t tile = elements_in(tuning::kTileBytes, element_size, 4 * kWidth);
-  const size_t share = elements_in(tuning::kShareBytes, element_size, tile);
+  const size_t at_once = elements_in(tuning::kBytesAtOnce, element_size, 4 * kWidth);
+  const size_t share = elements_in(tuning::kShareBytes, element_size, at_once);
   parallel_for(divide_up(elements, share), threads, [&](size_t number) {
-    for (size_t at = number * share; at < lesser((number + 1) * share, elements); at += tile) {
-      merge_planes({.first = &planes[at], .stride = elements, .elements = lesser(tile, elements - at)},
+    for (size_t at = number * share; at < lesser((number + 1) * share, elements); at += at_once) {
+      merge_planes({.first = &planes[at], .stride = elements, .elements = lesser(at_once, elements - at)},
                    to + at * element_size, element_size);
     }
   });
@@ -150,13 +150,13 @@ void unshuffle_bits(Input rows, std::byte* to, size_t element_size) {
   const size_t stride = elements / 8;
   if (element_size == 1) return merge_rows(rows.data(), stride, stride, to);
 
-  const size_t tile = lesser(elements_in(tuning::kTileBytes, element_size, 8 * kWidth), elements);
-  std::byte small[tuning::kTileBytes];
+  const size_t at_once = lesser(elements_in(tuning::kBytesAtOnce, element_size, 8 * kWidth), elements);
+  std::byte small[tuning::kBytesAtOnce];
   std::optional<Scratch> large;
   std::byte* planes =
-      tile * element_size <= sizeof small ? small : large.emplace(tile * element_size).bytes().data();
-  for (size_t at = 0; at < elements; at += tile) {
-    const size_t count = lesser(tile, elements - at);
+      at_once * element_size <= sizeof small ? small : large.emplace(at_once * element_size).bytes().data();
+  for (size_t at = 0; at < elements; at += at_once) {
+    const size_t count = lesser(at_once, elements - at);
     for (size_t byte = 0; byte < element_size; ++byte)
       merge_rows(&rows[8 * byte * stride + at / 8], stride, count / 8, planes + byte * count);
     merge_planes({.first = planes, .stride = count, .elements = count}, to + at * element_size, element_size);

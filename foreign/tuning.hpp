@@ -9,6 +9,6 @@ namespace h5warp::foreign::tuning {
 constexpr std::size_t kShareBytes = 256 << 10;
 
 // Transposing in several passes takes so much at a time, which stays in the first cache.
-constexpr std::size_t kTileBytes = 8 << 10;
+constexpr std::size_t kBytesAtOnce = 8 << 10;
 
 }  // namespace h5warp::foreign::tuning

@@ -14,14 +14,14 @@
 namespace h5warp {
 namespace {
 
-// The next job often follows within this time, and the last tasks of one end within it.
+// The next loop often follows within this time, and the last tasks of one end within it.
 constexpr std::chrono::microseconds kSpinning(150);
 // Helpers leave well before their lead ends, and would be asleep at its next call.
 constexpr std::chrono::microseconds kSpinningAfterHelp(2000);
 
-class Job {
+class Loop {
  public:
-  Job(size_t count, const std::function<void(size_t)>& task) : count_(count), task_(task) {}
+  Loop(size_t count, const std::function<void(size_t)>& task) : count_(count), task_(task) {}
 
   void work() noexcept {
     try {
@@ -51,26 +51,26 @@ class Job {
 
 class Pool {
  public:
-  void open(Job& job, unsigned helpers) {
+  void open(Loop& loop, unsigned helpers) {
     std::unique_lock lock = lock_soon(mutex_);
     grow(helpers);
-    job.vacancies = helpers;
-    open_jobs_.push_back(&job);
-    has_open_job_ = true;
-    const bool needs_sleepers = workers_ - sleepers_ - busy_ < helpers || open_jobs_.size() > 1;
+    loop.vacancies = helpers;
+    open_loops_.push_back(&loop);
+    has_open_loop_ = true;
+    const bool needs_sleepers = workers_ - sleepers_ - busy_ < helpers || open_loops_.size() > 1;
     lock.unlock();
-    if (needs_sleepers) job_opened_.notify_one();
+    if (needs_sleepers) loop_opened_.notify_one();
   }
 
   // Waits only for the workers that joined, so one that is slow to wake costs nothing.
-  void close(Job& job) noexcept {
+  void close(Loop& loop) noexcept {
     std::unique_lock lock = lock_soon(mutex_);
-    withdraw(job);
+    withdraw(loop);
     lock.unlock();
-    for (Patience patience(kSpinning); job.helpers != 0 && patience.spin();) {
+    for (Patience patience(kSpinning); loop.helpers != 0 && patience.spin();) {
     }
     lock = lock_soon(mutex_);
-    helper_left_.wait(lock, [&] { return job.helpers == 0; });
+    helper_left_.wait(lock, [&] { return loop.helpers == 0; });
   }
 
  private:
@@ -79,60 +79,60 @@ class Pool {
     while (workers_ < workers && start_worker(service_)) ++workers_;
   }
 
-  void withdraw(Job& job) {
-    std::erase(open_jobs_, &job);
-    has_open_job_ = !open_jobs_.empty();
+  void withdraw(Loop& loop) {
+    std::erase(open_loops_, &loop);
+    has_open_loop_ = !open_loops_.empty();
   }
 
   [[noreturn]] void serve() {
     name_this_thread("h5warp");
     for (Patience patience(kSpinning);;) {
       bool is_patient = true;
-      while (!has_open_job_ && (is_patient = patience.spin())) {
+      while (!has_open_loop_ && (is_patient = patience.spin())) {
       }
       std::unique_lock lock = lock_soon(mutex_);
-      if (open_jobs_.empty() && is_patient) continue;
+      if (open_loops_.empty() && is_patient) continue;
       ++sleepers_;
-      job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
+      loop_opened_.wait(lock, [&] { return !open_loops_.empty(); });
       --sleepers_;
-      patience = Patience(open_jobs_.front()->spinning_after);
-      help_first_job(lock);
+      patience = Patience(open_loops_.front()->spinning_after);
+      help_first_loop(lock);
     }
   }
 
-  void help_first_job(std::unique_lock<std::mutex>& lock) {
-    Job& job = *open_jobs_.front();
-    ++job.helpers;
+  void help_first_loop(std::unique_lock<std::mutex>& lock) {
+    Loop& loop = *open_loops_.front();
+    ++loop.helpers;
     ++busy_;
-    if (--job.vacancies == 0) withdraw(job);
-    const bool more_wanted = !open_jobs_.empty() && sleepers_ != 0;
+    if (--loop.vacancies == 0) withdraw(loop);
+    const bool more_wanted = !open_loops_.empty() && sleepers_ != 0;
     lock.unlock();
     // Each wakes two more, which spreads the system calls over the threads.
-    for (int i = 0; i < 2 && more_wanted; ++i) job_opened_.notify_one();
-    job.work();
+    for (int i = 0; i < 2 && more_wanted; ++i) loop_opened_.notify_one();
+    loop.work();
     lock = lock_soon(mutex_);
-    withdraw(job);
+    withdraw(loop);
     --busy_;
-    if (--job.helpers == 0) helper_left_.notify_all();
+    if (--loop.helpers == 0) helper_left_.notify_all();
   }
 
   Service service_{.serve = [](void* pool) { static_cast<Pool*>(pool)->serve(); }, .context = this};
   std::mutex mutex_;
-  std::condition_variable job_opened_;
+  std::condition_variable loop_opened_;
   std::condition_variable helper_left_;
-  std::vector<Job*> open_jobs_;
-  std::atomic<bool> has_open_job_{false};
+  std::vector<Loop*> open_loops_;
+  std::atomic<bool> has_open_loop_{false};
   unsigned workers_ = 0;
   unsigned sleepers_ = 0;
   unsigned busy_ = 0;
 };
 
-// Gives the pool that has the job, or null if the caller must work alone.
-Pool* ask_for_help(Job& job, size_t threads) noexcept {
+// Gives the pool that has the loop, or null if the caller must work alone.
+Pool* ask_for_help(Loop& loop, size_t threads) noexcept {
   if (threads < 2 || workers_have_ended()) return nullptr;
   try {
     auto& pool = per_process<Pool>();
-    pool.open(job, threads - 1);
+    pool.open(loop, threads - 1);
     return &pool;
   } catch (const std::exception&) {
     return nullptr;
@@ -142,19 +142,19 @@ Pool* ask_for_help(Job& job, size_t threads) noexcept {
 }  // namespace
 
 void run_tasks(size_t count, unsigned threads, const std::function<void(size_t)>& task) {
-  Job job(count, task);
-  Pool* pool = ask_for_help(job, std::min<size_t>(threads, count));
-  job.work();
-  if (pool != nullptr) pool->close(job);
-  job.rethrow();
+  Loop loop(count, task);
+  Pool* pool = ask_for_help(loop, std::min<size_t>(threads, count));
+  loop.work();
+  if (pool != nullptr) pool->close(loop);
+  loop.rethrow();
 }
 
 void with_helpers(unsigned helpers, const std::function<void()>& help, const std::function<void()>& lead) {
   const std::function<void(size_t)> task = [&](size_t) { help(); };
-  Job job(helpers, task);
-  job.spinning_after = kSpinningAfterHelp;
-  const auto close = [&job](Pool* pool) { pool->close(job); };
-  const std::unique_ptr<Pool, decltype(close)> pool(ask_for_help(job, size_t{helpers} + 1), close);
+  Loop loop(helpers, task);
+  loop.spinning_after = kSpinningAfterHelp;
+  const auto close = [&loop](Pool* pool) { pool->close(loop); };
+  const std::unique_ptr<Pool, decltype(close)> pool(ask_for_help(loop, size_t{helpers} + 1), close);
   lead();
 }
 

@@ -9,7 +9,7 @@ namespace {
 using lattice::even_extent;
 using lattice::Triple;
 
-constexpr uint32_t kFewestRows = 8;  // With fewer, long rows are better folded.
+constexpr uint32_t kFewestRows = 8;  // With fewer, each long row is better a tile of its own.
 constexpr uint32_t kMostStrips = 4;  // Of a flat tile, which is then not far from square.
 
 // The last tile's rows must have a first, a second and a last cell.

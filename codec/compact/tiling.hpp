@@ -24,7 +24,7 @@ constexpr uint32_t kLaneCells = 2048;
 constexpr uint32_t kTileCells = kMostLanes * kLaneCells;
 constexpr uint32_t kMostPlaneWidth =
     64;  // Of a tile with several planes, whose last one a decoder must keep.
-constexpr uint32_t kLeastFoldedRow = 128;
+constexpr uint32_t kLeastRowOfLine = 128;
 
 // It has no tiles if the chunk's first axes are all too short.
 Tiling make_tiling(const ChunkSpec& spec);
@@ -35,7 +35,7 @@ struct Sheets {
   uint32_t nz;
   uint32_t cells;
   uint32_t lanes;
-  bool is_folded;  // The tile is one line, cut into rows that are not each other's neighbours.
+  bool is_line;  // The tile is one line, cut into rows that are not each other's neighbours.
 
   static H5WARP_INLINE Sheets of(const Placement& tile) {
     Sheets sheets{.nx = tile.extent[0],
@@ -43,9 +43,9 @@ struct Sheets {
                   .nz = tile.extent[2],
                   .cells = tile.cells(),
                   .lanes = 0,
-                  .is_folded = tile.cells() == tile.extent[0]};
-    if (sheets.is_folded) {
-      sheets.nx = greater(32 * divide_up(sheets.cells, 32 * kMostLanes), kLeastFoldedRow);
+                  .is_line = tile.cells() == tile.extent[0]};
+    if (sheets.is_line) {
+      sheets.nx = greater(32 * divide_up(sheets.cells, 32 * kMostLanes), kLeastRowOfLine);
       sheets.ny = divide_up(sheets.cells, sheets.nx);
     }
     sheets.lanes = divide_up(sheets.ny, divide_up(sheets.ny, kMostLanes));
@@ -60,7 +60,7 @@ struct Sheets {
     return divide_up(ny, lanes) * nz * nx + kSkew * (lanes - 1);
   }
   // A lane with none above it stands in for that itself.
-  [[nodiscard]] H5WARP_INLINE uint32_t lanes_above(uint32_t lane) const { return is_folded ? 0 : lane; }
+  [[nodiscard]] H5WARP_INLINE uint32_t lanes_above(uint32_t lane) const { return is_line ? 0 : lane; }
 };
 
 }  // namespace h5warp::compact

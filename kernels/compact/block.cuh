@@ -28,7 +28,7 @@ __device__ __forceinline__ bool run_wavefront(const SharedModel& shared, WarpMem
   Lane<Part, Masked> lane(shared, memory.rings, sheets, stored);
   const uint32_t steps = sheets.steps();
   const uint32_t last_store = sheets.length(0) + (sheets.lanes > kHalf ? 2 : 1) * kWarpSize;
-  Column upper{};
+  CrossSection upper{};
   lane.state().prefetch();
   for (uint32_t step = 0; step < last_store; step += kWarpSize) {
     if (step < steps) {
@@ -38,11 +38,11 @@ __device__ __forceinline__ bool run_wavefront(const SharedModel& shared, WarpMem
     }
     lane.state().prefetch();
     __syncwarp();
-    Column column = upper;
-    if (step != 0) upper = store.column(step - kWarpSize + lane_id());
+    CrossSection section = upper;
+    if (step != 0) upper = store.section(step - kWarpSize + lane_id());
     H5WARP_GPU_UNROLL(1)
-    for (uint32_t half = 2; half-- > 0; column = upper)
-      store.template store<Masked, kHalf>(memory.rings, column, half * kHalf);
+    for (uint32_t half = 2; half-- > 0; section = upper)
+      store.template store<Masked, kHalf>(memory.rings, section, half * kHalf);
     __syncwarp();
   }
   return lane.state().has_ended();

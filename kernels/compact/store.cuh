@@ -8,7 +8,7 @@
 namespace h5warp::kernels::wavefront {
 
 // All lanes' cells with one number.
-struct Column {
+struct CrossSection {
   uintptr_t address;  // Of lane 0's.
   uint32_t lanes;     // A bit for each whose cell is in the box.
   uint32_t in_ring;
@@ -23,7 +23,7 @@ class TileStore {
                                        const Placement& tile, const Sheets& sheets)
       : plan_(plan), shared_(shared), tile_(tile), sheets_(sheets) {}
 
-  [[nodiscard]] __device__ __forceinline__ Column column(uint32_t cell) const {
+  [[nodiscard]] __device__ __forceinline__ CrossSection section(uint32_t cell) const {
     const uint32_t sheet = cell / sheets_.nx;
     const uint32_t x = cell - sheet * sheets_.nx;
     const uint32_t strip = sheet / sheets_.nz;
@@ -31,11 +31,11 @@ class TileStore {
     const uint32_t y = strip * sheets_.lanes;
     // The lanes before a bound of the box.
     const auto lanes_before = [&](const uint32_t (&bound)[3]) H5WARP_LAMBDA {
-      const uint32_t count = sheets_.is_folded ? divide_up(greater(bound[0], cell) - cell, sheets_.nx)
-                                               : greater(bound[1], y) - y;
+      const uint32_t count =
+          sheets_.is_line ? divide_up(greater(bound[0], cell) - cell, sheets_.nx) : greater(bound[1], y) - y;
       return low_bits_or_all(kAllLanes, lesser(count, sheets_.lanes));
     };
-    const bool is_in_box = sheets_.is_folded ? sheet == 0 : tile_.is_in_box(x, tile_.begin[1], z);
+    const bool is_in_box = sheets_.is_line ? sheet == 0 : tile_.is_in_box(x, tile_.begin[1], z);
     return {.address = reinterpret_cast<uintptr_t>(tile_.address(x, y, z)),
             .lanes = is_in_box ? lanes_before(tile_.end) & ~lanes_before(tile_.begin) : 0,
             .in_ring = cell % kRingCells};
@@ -43,15 +43,16 @@ class TileStore {
 
   // Of `Count` lanes from the first.
   template <bool Masked, uint32_t Count>
-  __device__ __forceinline__ void store(const Rings<Part>& rings, Column column, uint32_t first) const {
+  __device__ __forceinline__ void store(const Rings<Part>& rings, CrossSection section,
+                                        uint32_t first) const {
     const Model& model = shared_.model;
     const bool has_dictionary = model.entries() != 0;
     const uint32_t low_bits = sizeof(Part) == 8 ? model.low_bits() : 0;
     const uint64_t base = model.base();
     const auto store_each = [&](auto value_at) H5WARP_LAMBDA {
-      each_lane<Count>(column, first, [&](uint32_t lane) H5WARP_LAMBDA {
-        const uint32_t mask = Masked ? rings.masks[lane][column.in_ring] : 0;
-        const Word value = value_at(lane, rings.cells[lane][column.in_ring]);
+      each_lane<Count>(section, first, [&](uint32_t lane) H5WARP_LAMBDA {
+        const uint32_t mask = Masked ? rings.masks[lane][section.in_ring] : 0;
+        const Word value = value_at(lane, rings.cells[lane][section.in_ring]);
         return mask != 0 ? static_cast<Word>(shared_.mask_values[mask % kMostMasks]) : value;
       });
     };
@@ -60,7 +61,7 @@ class TileStore {
         return store_each([&](uint32_t, uint32_t cell)
                               H5WARP_LAMBDA { return map(model.entry<Word>(model.rank_of(cell))); });
       store_each([&](uint32_t lane, uint32_t cell) H5WARP_LAMBDA {
-        const Word low = low_bits != 0 ? rings.lows[lane][column.in_ring] : 0;
+        const Word low = low_bits != 0 ? rings.lows[lane][section.in_ring] : 0;
         return map(code_of<Word>(static_cast<int32_t>(cell), low, low_bits, base));
       });
     });
@@ -68,7 +69,7 @@ class TileStore {
 
   __device__ __forceinline__ void fill(Word value) const {
     for (uint32_t cell = lane_id(); cell < sheets_.steps(); cell += kWarpSize)
-      each_lane<kWarpSize>(column(cell), 0, [&](uint32_t) H5WARP_LAMBDA { return value; });
+      each_lane<kWarpSize>(section(cell), 0, [&](uint32_t) H5WARP_LAMBDA { return value; });
   }
 
   __device__ __forceinline__ void patch(uint32_t cell, Word value) const {
@@ -85,10 +86,10 @@ class TileStore {
   }
 
   template <uint32_t Count, class ValueOf>
-  __device__ __forceinline__ void each_lane(Column column, uint32_t first, ValueOf value_of) const {
-    const int64_t stride = sheets_.is_folded ? tile_.strides[0] * sheets_.nx : tile_.strides[1];
-    uintptr_t address = column.address + first * stride;
-    uint32_t lanes = column.lanes >> first;
+  __device__ __forceinline__ void each_lane(CrossSection section, uint32_t first, ValueOf value_of) const {
+    const int64_t stride = sheets_.is_line ? tile_.strides[0] * sheets_.nx : tile_.strides[1];
+    uintptr_t address = section.address + first * stride;
+    uint32_t lanes = section.lanes >> first;
     H5WARP_GPU_UNROLL(8)
     for (uint32_t i = 0; i < Count; ++i, address += stride, lanes >>= 1) {
       const Part part = in_byte_order(value_of(first + i));

@@ -14,7 +14,7 @@ constexpr uint32_t kMostChunkBytes = 500 << 20;
 constexpr uint32_t kFletcherBytes = 4;
 
 // Elements are placed eight at a time, since one byte of bitshuffle's has a bit of each.
-constexpr uint32_t kGroup = 8;
+constexpr uint32_t kOctet = 8;
 
 // One warp unpacks the LZ4 blocks that begin within a stretch of the unpacked bytes.
 constexpr uint32_t kStretchBytes = 8192;
@@ -63,9 +63,9 @@ struct Job {
   std::byte* scratch;  // Aligned to 16 bytes, with `scratch_bytes` for each request.
   Verdict* verdict;
 
-  // The unpacked bytes, room to read a whole last group, an `Opened`, and where each stretch's input begins.
+  // The unpacked bytes, room to read a whole last octet, an `Opened`, and where each stretch's input begins.
   static H5WARP_INLINE uint32_t opened_offset(const Recipe& recipe) {
-    return divide_up(recipe.unpacked_bytes() + sizeof(uint64_t) * 2 * kGroup, 16) * 16;
+    return divide_up(recipe.unpacked_bytes() + sizeof(uint64_t) * 2 * kOctet, 16) * 16;
   }
   static H5WARP_INLINE uint64_t scratch_bytes(const Recipe& recipe) {
     return divide_up(opened_offset(recipe) + sizeof(Opened) + sizeof(uint32_t) * recipe.stretches(), 128) *

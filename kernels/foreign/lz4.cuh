@@ -16,7 +16,7 @@ constexpr uint32_t kSizeBytes = 4;
 
 // Of the unpacked bytes. Up to 7 elements follow bitshuffle's blocks as they are.
 __device__ inline uint32_t bytes_in_blocks(const Recipe& recipe) {
-  return recipe.shuffle == Shuffle::bits ? recipe.elements / kGroup * kGroup * recipe.element_size
+  return recipe.shuffle == Shuffle::bits ? recipe.elements / kOctet * kOctet * recipe.element_size
                                          : recipe.value_bytes();
 }
 
@@ -28,10 +28,10 @@ __device__ inline uint32_t block_bytes_of(const Recipe& recipe, uint32_t stated)
   const uint32_t elements =
       stated >= recipe.element_size
           ? stated / recipe.element_size
-          : greater(kUsualBytes / recipe.element_size / kGroup * kGroup, kLeastUsualElements);
-  return elements % kGroup != 0
+          : greater(kUsualBytes / recipe.element_size / kOctet * kOctet, kLeastUsualElements);
+  return elements % kOctet != 0
              ? 0
-             : lesser(elements, greater(recipe.elements / kGroup, 1) * kGroup) * recipe.element_size;
+             : lesser(elements, greater(recipe.elements / kOctet, 1) * kOctet) * recipe.element_size;
 }
 
 // By one thread.

@@ -1,10 +1,10 @@
-// Unshuffles unpacked bytes straight into a request's box. A thread takes a group of 8 elements:
+// Unshuffles unpacked bytes straight into a request's box. A thread takes an octet of 8 elements:
 //
 //   byte shuffle                          bitshuffle, within each block
 //   plane 0   ... a0 b0 c0 ... h0 ...     row 0    ... [bit 0 of a0 ... h0] ...  \  8 x 8 bits, transposed,
 //   plane 1   ... a1 b1 c1 ... h1 ...     row 7    ... [bit 7 of a0 ... h0] ...  /  are a0 b0 c0 ... h0
 //
-// Neighbouring threads take neighbouring groups, so loads from each plane or row are coalesced.
+// Neighbouring threads take neighbouring octets, so loads from each plane or row are coalesced.
 #pragma once
 
 #include "kernels/foreign/bytes.cuh"
@@ -23,29 +23,29 @@ __device__ __forceinline__ uint64_t transpose_bits(uint64_t square) {
   return square;
 }
 
-// Where one group's bytes lie.
-class Group {
+// Where one octet's bytes lie.
+class Octet {
  public:
-  __device__ __forceinline__ Group(const Recipe& recipe, const uint8_t* unpacked, uint32_t block_bytes,
+  __device__ __forceinline__ Octet(const Recipe& recipe, const uint8_t* unpacked, uint32_t block_bytes,
                                    uint32_t number)
       : shuffle_(recipe.shuffle) {
-    const uint32_t whole_groups = recipe.elements / kGroup;
+    const uint32_t whole_octets = recipe.elements / kOctet;
     if (shuffle_ == Shuffle::bytes) {
-      first_ = unpacked + size_t{kGroup} * number;
+      first_ = unpacked + size_t{kOctet} * number;
       step_ = recipe.plane_bytes();
-    } else if (shuffle_ == Shuffle::bits && number < whole_groups) {
-      const uint32_t block_groups = block_bytes / (kGroup * recipe.element_size);
-      const uint32_t within = number % block_groups;
-      first_ = unpacked + size_t{number - within} * kGroup * recipe.element_size + within;
-      step_ = lesser(block_groups, whole_groups - (number - within));
+    } else if (shuffle_ == Shuffle::bits && number < whole_octets) {
+      const uint32_t block_octets = block_bytes / (kOctet * recipe.element_size);
+      const uint32_t within = number % block_octets;
+      first_ = unpacked + size_t{number - within} * kOctet * recipe.element_size + within;
+      step_ = lesser(block_octets, whole_octets - (number - within));
     } else {
-      shuffle_ = Shuffle::none;  // As are the elements after bitshuffle's last whole group.
-      first_ = unpacked + size_t{number} * kGroup * recipe.element_size;
+      shuffle_ = Shuffle::none;  // As are the elements after bitshuffle's last whole octet.
+      first_ = unpacked + size_t{number} * kOctet * recipe.element_size;
     }
   }
 
   template <class Element>
-  [[nodiscard]] __device__ __forceinline__ std::array<Element, kGroup> elements() const {
+  [[nodiscard]] __device__ __forceinline__ std::array<Element, kOctet> elements() const {
     using Words = std::array<uint64_t, sizeof(Element)>;
     if (shuffle_ == Shuffle::none) {
       Words words;
@@ -55,7 +55,7 @@ class Group {
         return words[element * sizeof(Element) / 8] >> element * kBitsOf<Element> % 64;
       });
     }
-    std::array<Element, kGroup> values{};
+    std::array<Element, kOctet> values{};
     H5WARP_UNROLL
     for (uint32_t byte = 0; byte < sizeof(Element); ++byte) {
       const uint64_t bytes = of_plane(byte);
@@ -71,10 +71,10 @@ class Group {
 
  private:
   template <class Element, class Value>
-  static __device__ __forceinline__ std::array<Element, kGroup> gathered(Value value) {
-    std::array<Element, kGroup> values;
+  static __device__ __forceinline__ std::array<Element, kOctet> gathered(Value value) {
+    std::array<Element, kOctet> values;
     H5WARP_UNROLL
-    for (uint32_t i = 0; i < kGroup; ++i) values[i] = static_cast<Element>(value(i));
+    for (uint32_t i = 0; i < kOctet; ++i) values[i] = static_cast<Element>(value(i));
     return values;
   }
 
@@ -96,7 +96,7 @@ class Group {
 // Where an element of the chunk goes.
 struct Spot {
   std::byte* address;  // Null if the box does not have it.
-  uint32_t run;        // How many from it on are in the same row, and all inside the box or all outside.
+  uint32_t alike;      // How many from it on are in the same row, and all inside the box or all outside.
 };
 
 __device__ __forceinline__ Spot spot_of(const Recipe& recipe, const Region& box, uint32_t element) {
@@ -118,41 +118,41 @@ __device__ __forceinline__ Spot spot_of(const Recipe& recipe, const Region& box,
 }
 
 template <class Element>
-__device__ __forceinline__ void place_elements(const Recipe& recipe, const Region& box, const Group& group,
+__device__ __forceinline__ void place_elements(const Recipe& recipe, const Region& box, const Octet& octet,
                                                uint32_t first) {
-  struct alignas(lesser(sizeof(Element) * kGroup, 16)) Vector {
-    std::array<Element, kGroup> values;
+  struct alignas(lesser(sizeof(Element) * kOctet, 16)) Vector {
+    std::array<Element, kOctet> values;
   };
   Spot spot = spot_of(recipe, box, first);
-  if (spot.address == nullptr && spot.run >= kGroup) return;
-  std::array<Element, kGroup> values = group.elements<Element>();
-  if (spot.run >= kGroup && box.strides[0] == sizeof(Element) &&
+  if (spot.address == nullptr && spot.alike >= kOctet) return;
+  std::array<Element, kOctet> values = octet.elements<Element>();
+  if (spot.alike >= kOctet && box.strides[0] == sizeof(Element) &&
       reinterpret_cast<uintptr_t>(spot.address) % alignof(Vector) == 0) {
     *reinterpret_cast<Vector*>(spot.address) = {values};
     return;
   }
   H5WARP_GPU_UNROLL(1)
-  for (uint32_t i = 0; i < kGroup; ++i, --spot.run) {
-    if (spot.run == 0) spot = spot_of(recipe, box, first + i);
+  for (uint32_t i = 0; i < kOctet; ++i, --spot.alike) {
+    if (spot.alike == 0) spot = spot_of(recipe, box, first + i);
     if (spot.address != nullptr) {
       *reinterpret_cast<Element*>(spot.address) = values[0];
       spot.address += box.strides[0];
     }
     // Registers cannot be indexed.
     H5WARP_UNROLL
-    for (uint32_t later = 1; later < kGroup; ++later) values[later - 1] = values[later];
+    for (uint32_t later = 1; later < kOctet; ++later) values[later - 1] = values[later];
   }
 }
 
 // For elements of any size and alignment.
-__device__ __forceinline__ void place_bytes(const Recipe& recipe, const Region& box, const Group& group,
+__device__ __forceinline__ void place_bytes(const Recipe& recipe, const Region& box, const Octet& octet,
                                             uint32_t first) {
   H5WARP_GPU_UNROLL(1)
-  for (uint32_t i = 0; i < kGroup; ++i) {
+  for (uint32_t i = 0; i < kOctet; ++i) {
     std::byte* to = spot_of(recipe, box, first + i).address;
     H5WARP_GPU_UNROLL(1)
     for (uint32_t byte = 0; to != nullptr && byte < recipe.element_size; ++byte)
-      to[byte] = std::byte{group.byte_of(i, byte, recipe.element_size)};
+      to[byte] = std::byte{octet.byte_of(i, byte, recipe.element_size)};
   }
 }
 
@@ -172,14 +172,14 @@ __device__ __forceinline__ void place(const Job& job, uint32_t request, uint32_t
     addresses |= box.strides[axis];
   }
   const uint32_t aligned_size = (addresses & (recipe.element_size - 1)) == 0 ? recipe.element_size : 0;
-  for (uint32_t number = first / kGroup + thread; number <= last / kGroup; number += threads) {
-    const Group group(recipe, job.unpacked(request), block_bytes, number);
+  for (uint32_t number = first / kOctet + thread; number <= last / kOctet; number += threads) {
+    const Octet octet(recipe, job.unpacked(request), block_bytes, number);
     switch (aligned_size) {
-      case 1: place_elements<uint8_t>(recipe, box, group, kGroup * number); break;
-      case 2: place_elements<uint16_t>(recipe, box, group, kGroup * number); break;
-      case 4: place_elements<uint32_t>(recipe, box, group, kGroup * number); break;
-      case 8: place_elements<uint64_t>(recipe, box, group, kGroup * number); break;
-      default: place_bytes(recipe, box, group, kGroup * number);
+      case 1: place_elements<uint8_t>(recipe, box, octet, kOctet * number); break;
+      case 2: place_elements<uint16_t>(recipe, box, octet, kOctet * number); break;
+      case 4: place_elements<uint32_t>(recipe, box, octet, kOctet * number); break;
+      case 8: place_elements<uint64_t>(recipe, box, octet, kOctet * number); break;
+      default: place_bytes(recipe, box, octet, kOctet * number);
     }
   }
 }

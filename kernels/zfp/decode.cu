@@ -14,10 +14,10 @@ namespace {
 template <class UInt, int Rank, bool Reversible>
 class UnitDecoder {
  public:
-  __device__ UnitDecoder(const zfp::Plan& plan, Tile<UInt, Rank> tile)
-      : plan_(plan), tile_(tile), column_(tile.cells(lane_id())) {}
+  __device__ UnitDecoder(const zfp::Plan& plan, Columns<UInt, Rank> columns)
+      : plan_(plan), columns_(columns), column_(columns.cells(lane_id())) {}
 
-  // Parses a unit's planes into the tile. Returns false if it does not end where the index says.
+  // Parses a unit's planes into shared memory. Returns false if it does not end where the index says.
   __device__ __forceinline__ bool parse(const LocatedUnit& located, uint32_t unit) {
     const WordReader in = located.payload;
     const auto stored = zfp::find_blocks<UInt, Rank>(in, plan_.grid, unit, located.begin, located.flagged);
@@ -25,7 +25,7 @@ class UnitDecoder {
     return located.end == (bounded ? read_blocks<true>(in, stored) : read_blocks<false>(in, stored));
   }
 
-  // Turns the planes into values, and leaves them in the tile unless they go to `direct_offset` in the
+  // Turns the planes into values, and leaves them in shared memory unless they go to `direct_offset` in the
   // region.
   __device__ __forceinline__ void restore(bool direct, const Region& region, int64_t direct_offset) {
     if constexpr (Rank == 4) {
@@ -52,14 +52,14 @@ class UnitDecoder {
 
  private:
   static constexpr uint32_t kCells = zfp::kUnitCells<Rank>;
-  static constexpr int kStride = Tile<UInt, Rank>::kStride;
+  static constexpr int kStride = Columns<UInt, Rank>::kStride;
 
-  // A single scale fits a register. Several are indexed by a loop's counter, so they are in the tile.
+  // A single scale fits a register. Several are indexed by a loop's counter, so they are in shared memory.
   __device__ __forceinline__ auto scales() {
     if constexpr (zfp::kUnitBlocks<Rank> == 1) {
       return &scale_;
     } else {
-      return tile_.scales(lane_id());
+      return columns_.scales(lane_id());
     }
   }
 
@@ -85,14 +85,14 @@ class UnitDecoder {
   }
 
   const zfp::Plan& plan_;
-  Tile<UInt, Rank> tile_;
+  Columns<UInt, Rank> columns_;
   Column<UInt, kStride> column_;
   UInt scale_ = 0;
 };
 
 template <class UInt, int Rank, bool Reversible>
 __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch& batch, uint64_t request,
-                                             uint32_t part, Tile<UInt, Rank> tile) {
+                                             uint32_t part, Columns<UInt, Rank> columns) {
   const OpenRequest& opened = batch.opened[request];
   const Region& region = batch.requests[request].region;
   const Chunk chunk = opened.chunk;
@@ -105,8 +105,8 @@ __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch&
 
   const LocatedUnit located = locate_unit(chunk, plan.grid.units, unit);
   if (wanted && located.valid) prefetch(located);
-  tile.clear();
-  UnitDecoder<UInt, Rank, Reversible> decoder(plan, tile);
+  columns.clear();
+  UnitDecoder<UInt, Rank, Reversible> decoder(plan, columns);
   const bool direct =
       Rank < 4 && !located.flagged && !plan.big_endian && has_aligned_rows<UInt, Rank>(region, first);
   const bool parsed = wanted && located.valid && decoder.parse(located, unit);
@@ -114,8 +114,8 @@ __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch&
   if (wanted && !parsed) report(batch, request, located.valid ? Fault::payload : Fault::index);
   if (parsed) decoder.restore(direct, region, first.offset);
 
-  const uint32_t in_tile = __ballot_sync(kAllLanes, parsed && !direct);
-  if (in_tile == 0) return;
+  const uint32_t in_columns = __ballot_sync(kAllLanes, parsed && !direct);
+  if (in_columns == 0) return;
   if (__any_sync(kAllLanes, located.flagged)) {
     // Keeping its position through the transform would take registers from every unit.
     const LocatedUnit again = locate_unit(opened.chunk, plan.grid.units, unit);
@@ -123,7 +123,7 @@ __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch&
   }
   if (plan.big_endian) decoder.swap_byte_order();
   __syncwarp();
-  store_tile(plan, region, first_unit, in_tile, tile);
+  store_columns(plan, region, first_unit, in_columns, columns);
 }
 
 template <class UInt, int Rank, bool Reversible>
@@ -131,7 +131,7 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
                                   (tuning::kZfpBlocksPerProcessor<UInt, Rank>))
     zfp_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
   tasks.take([&](uint64_t request, uint32_t part) {
-    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, Tile<UInt, Rank>::of_warp());
+    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, Columns<UInt, Rank>::of_warp());
   });
 }
 
@@ -141,7 +141,7 @@ cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& 
   return zfp::with_layout(plan.element_size, plan.grid.rank, [&]<class UInt, int Rank>() {
     const auto kernel = plan.coding.reversible ? zfp_kernel<UInt, Rank, true> : zfp_kernel<UInt, Rank, false>;
     constexpr uint32_t kWarps = tuning::kZfpWarpsPerBlock<UInt, Rank>;
-    constexpr int kSharedBytes = kWarps * Tile<UInt, Rank>::kBytes;
+    constexpr int kSharedBytes = kWarps * Columns<UInt, Rank>::kBytes;
     static_assert(kSharedBytes <= kSharedBytesOfSm75);
     const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                                                     tuning::kZfpSharedPercent<Rank>);

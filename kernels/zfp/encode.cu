@@ -11,7 +11,7 @@ template <class UInt, int Rank>
 __device__ __forceinline__ void measure_unit(const zfp::Plan& plan, const Encoding& encoding, uint64_t chunk,
                                              uint32_t unit, ChunkHome verbatim) {
   const uint64_t number = encoding.unit_number(chunk, unit);
-  UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Tile<UInt, Rank>::of_warp());
+  UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Columns<UInt, Rank>::of_warp());
   const bool storing = verbatim.data != nullptr;
   uint32_t exact_blocks = storing ? encoding.exact_blocks[number] : 0;
   // Blocks that turn out to need exact values change the patches, so the unit goes round once more.
@@ -63,7 +63,8 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 
     const uint32_t unit = partition.first_unit + lane_id();
     SharingWriter out(payload, first_bit, first_bit + partition.length.bits);
-    UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Tile<UInt, Rank>::of_warp());
+    UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit,
+                                    Columns<UInt, Rank>::of_warp());
     encoder.write(encoder.transform(encoding.exact_blocks[encoding.unit_number(chunk, unit)], out), out);
     out.flush();
   });
@@ -71,7 +72,7 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 
 template <class UInt, int Rank>
 TaskShape unit_tasks(const Encoding& encoding) {
-  return partition_tasks(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Tile<UInt, Rank>::kBytes);
+  return partition_tasks(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Columns<UInt, Rank>::kBytes);
 }
 
 cudaError_t launch_measure(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch,

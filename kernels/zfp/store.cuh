@@ -1,7 +1,7 @@
 // Taking a warp's decoded units to their destination.
 #pragma once
 
-#include "kernels/zfp/tile.cuh"
+#include "kernels/zfp/columns.cuh"
 
 namespace h5warp::kernels {
 
@@ -27,11 +27,11 @@ __device__ __forceinline__ void store_rows(const Region region, int64_t offset, 
   }
 }
 
-// The whole warp writes the units of the lanes in `pending` from the tile, to any region. Four lanes share
-// a block, so that neighbouring lanes write neighbouring elements.
+// The whole warp writes the units of the lanes in `pending` from shared memory, to any region. Four lanes
+// share a block, so that neighbouring lanes write neighbouring elements.
 template <class UInt, int Rank>
-__device__ __forceinline__ void store_tile(const zfp::Plan& plan, const Region region, uint32_t first_unit,
-                                           uint32_t pending, Tile<UInt, Rank> tile) {
+__device__ __forceinline__ void store_columns(const zfp::Plan& plan, const Region region, uint32_t first_unit,
+                                              uint32_t pending, Columns<UInt, Rank> columns) {
   constexpr uint32_t kBlocks = zfp::kUnitBlocks<Rank>;
   const uint32_t x = lane_id() % 4;
 #pragma unroll 1
@@ -39,8 +39,8 @@ __device__ __forceinline__ void store_tile(const zfp::Plan& plan, const Region r
     if (!(pending >> block / kBlocks & 1)) continue;
     const zfp::Placement placement = zfp::place_block<Rank>(plan.grid, region, first_unit * kBlocks + block);
     if (!(placement.inside >> x & 1)) continue;
-    const decltype(tile.cells(0)) cells{
-        &tile.cells(block / kBlocks)[block % kBlocks * zfp::kBlockCells<Rank> + x]};
+    const decltype(columns.cells(0)) cells{
+        &columns.cells(block / kBlocks)[block % kBlocks * zfp::kBlockCells<Rank> + x]};
     std::byte* corner = region.data + (placement.offset + x * region.strides[0]);
 #pragma unroll 16
     for (uint32_t row = 0; row < zfp::kBlockCells<Rank> / 4; ++row) {

@@ -8,20 +8,21 @@
 #include "codec/zfp/unit_patches.hpp"
 #include "kernels/encode/encoding.hpp"
 #include "kernels/zfp/bit_writer.cuh"
-#include "kernels/zfp/tile.cuh"
+#include "kernels/zfp/columns.cuh"
 
 namespace h5warp::kernels {
 
 template <class UInt, int Rank>
 class UnitEncoder {
  public:
-  __device__ UnitEncoder(const zfp::Plan& plan, const Region& source, uint32_t unit, Tile<UInt, Rank> tile)
+  __device__ UnitEncoder(const zfp::Plan& plan, const Region& source, uint32_t unit,
+                         Columns<UInt, Rank> columns)
       : plan_(plan),
         coding_(plan.coding),
         source_(source),
         unit_(unit),
-        tile_(tile),
-        cells_(tile.cells(lane_id())) {}
+        columns_(columns),
+        cells_(columns.cells(lane_id())) {}
 
   // Writes the patches, and leaves the coefficients. Returns a bit for each block that is to follow.
   template <class Writer>
@@ -118,12 +119,13 @@ class UnitEncoder {
   static constexpr uint32_t kCells = zfp::kUnitCells<Rank>;
   static constexpr uint32_t kBlock = zfp::kBlockCells<Rank>;
   static constexpr uint32_t kBlocks = zfp::kUnitBlocks<Rank>;
-  static constexpr int kStride = Tile<UInt, Rank>::kStride;
+  static constexpr int kStride = Columns<UInt, Rank>::kStride;
   static constexpr UInt kMagnitude = zfp::Ieee<UInt>::kMagnitude;
 
-  // A block's peak, and then its header. Several are indexed by a loop's counter, so they are in the tile.
+  // A block's peak, and then its header. Several are indexed by a loop's counter, so they are in shared
+  // memory.
   __device__ __forceinline__ UInt& note(uint32_t block) {
-    return kBlocks == 1 ? note_ : tile_.scales(lane_id())[block];
+    return kBlocks == 1 ? note_ : columns_.scales(lane_id())[block];
   }
 
   __device__ __forceinline__ zfp::BlockHeader header(uint32_t block) {
@@ -285,7 +287,7 @@ class UnitEncoder {
   const zfp::Coding& coding_;
   const Region& source_;
   uint32_t unit_;
-  Tile<UInt, Rank> tile_;
+  Columns<UInt, Rank> columns_;
   Column<UInt, kStride> cells_;
   zfp::UnitPatches<UInt, Rank> patches_;  // In use once `examined_`.
   UInt note_ = 0;

@@ -16,7 +16,7 @@ using lattice::H5WARP_ISA::each_vector;
 inline uint32_t most_steps(const Tiling& tiling) {
   const uint32_t strips = divide_up(tiling.axes[1].extent, kMostLanes);
   const uint32_t in_rows = lesser(strips * tiling.axes[0].extent * tiling.axes[2].extent, kLaneCells);
-  return greater(in_rows, kLeastFoldedRow) + kSkew * kMostLanes;
+  return greater(in_rows, kLeastRowOfLine) + kSkew * kMostLanes;
 }
 
 // Arrays in one block, which the heap then keeps for the next tile.

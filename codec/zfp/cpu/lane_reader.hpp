@@ -17,11 +17,11 @@ struct ParsedLanes {
 
 // The next 121 bits of each lane's stream.
 template <class UInt>
-class Stretch {
+class Lookahead {
  public:
   using Vector = typename target::Lanes<UInt>::Bits;
 
-  H5WARP_INLINE Stretch(WordReader in, Vector position) {
+  H5WARP_INLINE Lookahead(WordReader in, Vector position) {
     load_lanes(in.data, lesser(position / 8, Vector{} + 4 * in.words), words_);
     H5WARP_UNROLL
     for (uint32_t i = 0; i < kWords; ++i)
@@ -101,13 +101,13 @@ class LaneReader {
     return {.known = significant_ & -reading, .searching = reading & ~(significant_ / kCells)};
   }
 
-  // As many as are sure to lie within one stretch.
+  // As many as are sure to lie within one lookahead.
   H5WARP_INLINE void read_short_planes() {
     const Vector start = position_;
-    const Stretch<UInt> stretch(in_, start);
+    const Lookahead<UInt> lookahead(in_, start);
     for (uint32_t i = 0; i <= 63 / (2 * kCells - 1) && any_ones(has_planes()); ++i) {
       const auto [known, searching] = next_plane();
-      const Vector window = within_budget(stretch.from(position_ - start));
+      const Vector window = within_budget(lookahead.from(position_ - start));
       Vector bits = low_bits(window, known);
       position_ += known;
       if (any_ones(searching)) bits |= start_search(window >> known, searching).ones << known;
@@ -118,24 +118,24 @@ class LaneReader {
   H5WARP_INLINE void read_long_plane() {
     const auto [known, searching] = next_plane();
     const Vector stored = Bounded ? lesser(known, budget()) : known;
-    Vector pieces[kCells / kWidth];
-    Stretch<UInt> stretch(in_, position_);
+    Vector words[kCells / kWidth];
+    Lookahead<UInt> lookahead(in_, position_);
     H5WARP_UNROLL
     for (uint32_t first = 0; first < kCells; first += kWidth) {
-      if (first % 64 == 0 && first != 0) stretch = Stretch<UInt>(in_, position_ + first);
-      pieces[first / kWidth] =
-          low_bits(stretch.word(first % 64 / kWidth), greater(stored, Vector{} + first) - first);
+      if (first % 64 == 0 && first != 0) lookahead = Lookahead<UInt>(in_, position_ + first);
+      words[first / kWidth] =
+          low_bits(lookahead.word(first % 64 / kWidth), greater(stored, Vector{} + first) - first);
     }
     position_ += known;
 
     if (any_ones(searching)) {
       Vector before = significant_;
-      auto tokens = start_search(kCells == 64 ? within_budget(stretch.from(known)) : window(), searching);
+      auto tokens = start_search(kCells == 64 ? within_budget(lookahead.from(known)) : window(), searching);
       for (;;) {
         H5WARP_UNROLL
         for (uint32_t first = 0; first < kCells; first += kWidth) {
           // A count that would be negative wraps to one that leaves nothing.
-          pieces[first / kWidth] |=
+          words[first / kWidth] |=
               shift_left(tokens.ones, before - first) | shift_right(tokens.ones, first - before);
         }
         if (!any_ones(tokens.open)) break;
@@ -145,11 +145,11 @@ class LaneReader {
     }
     --plane_;
     H5WARP_UNROLL
-    for (uint32_t first = 0; first < kCells; first += kWidth) rows_[first + plane_] = pieces[first / kWidth];
+    for (uint32_t first = 0; first < kCells; first += kWidth) rows_[first + plane_] = words[first / kWidth];
   }
 
   [[nodiscard]] H5WARP_INLINE Vector window() const {
-    return within_budget(Stretch<UInt>(in_, position_).word(0));
+    return within_budget(Lookahead<UInt>(in_, position_).word(0));
   }
 
   H5WARP_INLINE Tokens<Vector> take_tokens(Vector bits, Vector open) {
@@ -179,7 +179,7 @@ class LaneReader {
 template <class UInt, int Rank, bool Bounded, class Vector>
 H5WARP_INLINE ParsedLanes<UInt> read_lanes(WordReader in, Vector starts, Vector present, Vector* rows,
                                            uint32_t block, const Coding& coding) {
-  const auto header = parse_header<target::Lanes<UInt>, Rank>(Stretch<UInt>(in, starts).word(0), coding);
+  const auto header = parse_header<target::Lanes<UInt>, Rank>(Lookahead<UInt>(in, starts).word(0), coding);
   LaneReader<UInt, Rank, Bounded> reader(in, starts + header.length, starts + coding.max_bits, rows, block,
                                          header.planes & -present);
   const Vector ends = greater(reader.read(), starts + coding.min_bits);

@@ -9,7 +9,7 @@ namespace h5warp::zfp::H5WARP_ISA {
 
 // As many units as a vector has lanes, in the two layouts that the work on them needs.
 template <class UInt, int Rank>
-struct Group {
+struct Bundle {
   using Lanes = target::Lanes<UInt>;
   using Vector = typename Lanes::Bits;
   static constexpr uint32_t kLanes = Lanes::kCount;
@@ -140,10 +140,10 @@ void load_unit(const Plan& plan, const Region& source, uint32_t unit, UInt* cell
   if (plan.big_endian) swap_unit_bytes<UInt, Rank>(cells);
 }
 
-// Returns false, having done nothing, unless a whole group's units are side by side.
+// Returns false, having done nothing, unless a whole bundle's units are side by side.
 template <class UInt, int Rank>
-bool load_group(const Plan& plan, const Region& source, uint32_t first_unit, UInt* cells) {
-  constexpr uint32_t kLanes = Group<UInt, Rank>::kLanes;
+bool load_bundle(const Plan& plan, const Region& source, uint32_t first_unit, UInt* cells) {
+  constexpr uint32_t kLanes = Bundle<UInt, Rank>::kLanes;
   const Placement first = place_block<Rank>(plan.grid, source, first_unit * kUnitBlocks<Rank>);
   if (plan.big_endian || !are_side_by_side<UInt, Rank>(source, first, kLanes)) return false;
   copy_rows<UInt, Rank, kLanes>(source, first, CopyToCells<UInt>{cells});
@@ -151,8 +151,8 @@ bool load_group(const Plan& plan, const Region& source, uint32_t first_unit, UIn
 }
 
 template <class UInt, int Rank>
-bool store_group(const Plan& plan, const Region& region, const Placement& first, const UInt* cells) {
-  constexpr uint32_t kLanes = Group<UInt, Rank>::kLanes;
+bool store_bundle(const Plan& plan, const Region& region, const Placement& first, const UInt* cells) {
+  constexpr uint32_t kLanes = Bundle<UInt, Rank>::kLanes;
   if (plan.big_endian || !are_side_by_side<UInt, Rank>(region, first, kLanes)) return false;
   copy_rows<UInt, Rank, kLanes>(region, first, CopyFromCells<UInt>{cells});
   return true;

@@ -49,7 +49,7 @@ struct Shared {
 
   // By all threads: copies so many words of the stream to `input`. Past its end, they repeat the last.
   template <uint32_t Count>
-  __device__ __forceinline__ void stage(uint32_t first) {
+  __device__ __forceinline__ void fetch(uint32_t first) {
     __syncthreads();
     const auto* words = reinterpret_cast<const std::byte*>(stream);
     const uint32_t last = (stream_bytes - 1) / 4;

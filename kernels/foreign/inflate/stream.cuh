@@ -19,7 +19,7 @@ class Stream {
   __device__ __forceinline__ Fault inflate() {
     if (shared_.stream_bytes < kPrefixBytes + kAdlerBytes || !has_zlib_prefix()) return Fault::stream;
     for (bool is_last = false; !is_last;) {
-      shared_.stage<kHeaderWords>(bit_ / 32);
+      shared_.fetch<kHeaderWords>(bit_ / 32);
       const uint32_t header = shared_.peek(bit_ % 32);
       const uint32_t type = header >> 1 & 3;
       is_last = (header & 1) != 0;
@@ -71,7 +71,7 @@ class Stream {
     if (header_end == kBadHeader) return Fault::stream;
     bit_ = bit_ / 32 * 32 + header_end;
     for (bool has_ended = false; !has_ended;) {
-      shared_.stage<kRoundWords>(bit_ / 32);
+      shared_.fetch<kRoundWords>(bit_ / 32);
       uint32_t last = 0;
       const Span span = synchronise(shared_, bit_ % 32, last);
       bit_ = bit_ / 32 * 32 + shared_.exits[last];

@@ -12,9 +12,9 @@
 namespace h5warp::zfp::H5WARP_ISA {
 
 template <class UInt, int Rank>
-class GroupEncoder {
+class BundleEncoder {
  public:
-  GroupEncoder(const Plan& plan, const Region& source)
+  BundleEncoder(const Plan& plan, const Region& source)
       : plan_(plan), coding_(plan.coding), source_(source), guard_(plan) {}
 
   void encode(uint32_t first_unit, uint32_t count, UnitLength* lengths, BitWriter& out) {
@@ -34,7 +34,7 @@ class GroupEncoder {
   }
 
  private:
-  using Shapes = Group<UInt, Rank>;
+  using Shapes = Bundle<UInt, Rank>;
   using Lanes = typename Shapes::Lanes;
   using Vector = typename Lanes::Bits;
   using Signed = typename Lanes::Signed;
@@ -52,8 +52,8 @@ class GroupEncoder {
   }
 
   void load() {
-    const bool loaded = count_ == kLanes && load_group<UInt, Rank>(plan_, source_, first_unit_,
-                                                                   reinterpret_cast<UInt*>(originals_));
+    const bool loaded = count_ == kLanes && load_bundle<UInt, Rank>(plan_, source_, first_unit_,
+                                                                    reinterpret_cast<UInt*>(originals_));
     for (uint32_t lane = 0; lane < kLanes && !loaded; ++lane) {
       if (lane < count_) {
         load_unit<UInt, Rank>(plan_, source_, first_unit_ + lane, originals_[lane]);

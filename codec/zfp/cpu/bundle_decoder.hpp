@@ -9,9 +9,9 @@
 namespace h5warp::zfp::H5WARP_ISA {
 
 template <class UInt, int Rank>
-class GroupDecoder {
+class BundleDecoder {
  public:
-  GroupDecoder(const Plan& plan, WordReader in, const Region& region)
+  BundleDecoder(const Plan& plan, WordReader in, const Region& region)
       : plan_(plan), in_(in), region_(region) {}
 
   // Returns false if a unit does not end where its span does.
@@ -43,7 +43,7 @@ class GroupDecoder {
       if (spans[lane].flagged) apply_patches<UInt, Rank>(in_, plan_, spans[lane].begin, &units_[lane][0]);
     }
     if (count == kLanes &&
-        store_group<UInt, Rank>(plan_, region_, placements[0], reinterpret_cast<UInt*>(units_)))
+        store_bundle<UInt, Rank>(plan_, region_, placements[0], reinterpret_cast<UInt*>(units_)))
       return true;
     for (; wanted != 0; wanted &= wanted - 1) {
       const uint32_t lane = lowest_one(wanted);
@@ -53,7 +53,7 @@ class GroupDecoder {
   }
 
  private:
-  using Shapes = Group<UInt, Rank>;
+  using Shapes = Bundle<UInt, Rank>;
   using Vector = typename Shapes::Vector;
   static constexpr uint32_t kLanes = Shapes::kLanes;
   static constexpr uint32_t kBlocks = kUnitBlocks<Rank>;

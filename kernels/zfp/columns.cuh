@@ -8,7 +8,7 @@ namespace h5warp::kernels {
 
 // A warp's shared memory, with a column for each lane: its unit's bit planes, or its values.
 template <class UInt, int Rank>
-struct Tile {
+struct Columns {
   // In 1-D and 2-D the warp reads down a column together, which without padding would hit one bank.
   static constexpr int kStride = Rank < 3 ? kWarpSize + 1 : kWarpSize;
   static constexpr uint32_t kScaleRows = Rank < 3 ? zfp::kUnitBlocks<Rank> : 0;
@@ -17,7 +17,7 @@ struct Tile {
 
   UInt* data;
 
-  static __device__ Tile of_warp() {
+  static __device__ Columns of_warp() {
     extern __shared__ uint4 shared[];
     return {reinterpret_cast<UInt*>(shared + threadIdx.x / kWarpSize * (kBytes / sizeof(uint4)))};
   }
