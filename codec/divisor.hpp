@@ -4,7 +4,8 @@
 
 namespace h5warp {
 
-// Divides numbers below 2^31 by one multiplication.
+// Divides numbers below 2^31 by one multiplication, with a reciprocal that is rounded up (Granlund and
+// Montgomery).
 struct Divisor {
   uint32_t value;
   uint32_t multiplier;

@@ -8,6 +8,7 @@
 namespace h5warp {
 namespace {
 
+// To float16 or bfloat16. The significand's leading one, and any carry, add to the exponent.
 uint64_t round_to_half(double value, int mantissa) {
   const int least_exponent = 2 - (1 << (14 - mantissa));
   const uint32_t infinity = 0x7fff >> mantissa << mantissa;

@@ -10,8 +10,8 @@ namespace h5warp {
 // As HDF5 has it: over big-endian pairs of bytes, and with 65535 in place of 0 unless all of them are zeros.
 //
 // Modulo 65535, swapping a pair's bytes multiplies it by 256. So the pairs are summed as they lie, and only
-// the two sums are swapped. Each of a vector's 8 pairs has sums of its own, which are combined for each
-// piece.
+// the two sums are swapped. Each of a vector's 8 pairs has sums of its own, which are combined
+// before they overflow.
 inline uint32_t fletcher32(std::span<const std::byte> bytes) {
   using Lanes = uint32_t __attribute__((vector_size(16)));
   constexpr size_t kMostVectors = 256;  // Within which the lanes cannot overflow.

@@ -1,5 +1,7 @@
 // Both transposes are made of one move, the riffle: the first half of some bytes is interleaved with the
-// second. With 2^k planes side by side, k riffles bring each element's bytes together.
+// second. With 2^k planes side by side, k riffles bring each element's bytes together:
+//
+//   a0 b0 | a1 b1 | a2 b2 | a3 b3   ->   a0 a2 b0 b2 | a1 a3 b1 b3   ->   a0 a1 a2 a3 | b0 b1 b2 b3
 //
 // Vectors of 16 bytes riffle in one instruction on every processor, and about keep up with memory, so there
 // is no code for each instruction set.
@@ -96,7 +98,7 @@ void merge_planes(Planes planes, std::byte* to, size_t element_size) {
 H5WARP_INLINE void bits_to_bytes(Vector (&rows)[8]) {
   each<3>([&](auto stage) H5WARP_LAMBDA {
     constexpr int kShift = 1 << stage;
-    constexpr uint64_t kLower = ~uint64_t{0} / ((1 << kShift) + 1);
+    constexpr uint64_t kLower = ~uint64_t{0} / ((1 << kShift) + 1);  // 0x55..., 0x33..., 0x0f...
     H5WARP_UNROLL
     for (int row = 0; row < 8; ++row) {
       if (row & kShift) continue;

@@ -1,5 +1,12 @@
 // CRC-32C, a warp for each segment. A CRC is linear, so each lane takes every 32nd word as if the others
-// were zero, and the results add up.
+// were zero, and the results add up. Loads are then coalesced:
+//
+//            lane 0   lane 1   ...   lane 31
+//   row 0    word 0   word 1         word 31      state = state * x^1024 + word, down each column
+//   row 1    word 32  word 33        word 63
+//   ...      then each state moves past the words to its right, and all are xored
+//
+// Multiplying by x^1024 is linear too: a sum of table entries, one for each digit of the state.
 #include "kernels/encode/encoding.hpp"
 #include "kernels/tuning.hpp"
 #include "kernels/warps.cuh"

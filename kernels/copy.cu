@@ -1,4 +1,5 @@
-// A batch of strided copies, a part in each lane.
+// A batch of strided copies. A warp takes a piece of one, and its lanes take neighbouring parts of elements,
+// so that whichever side is dense is coalesced.
 #include "kernels/tuning.hpp"
 #include "kernels/warps.cuh"
 

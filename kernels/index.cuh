@@ -1,4 +1,8 @@
-// Finding units in the index, by a prefix sum in registers.
+// Finding units in the index, by a prefix sum in registers. Each lane reads the length of its own unit:
+//
+//   lane      0    1    2    3
+//   length    70   64   90   12
+//   end       70   134  224  236      the sum starts anew with each partition
 #pragma once
 
 #include "codec/chunk/index.hpp"

@@ -10,6 +10,7 @@ constexpr uint32_t kAllLanes = ~0U;
 __device__ inline uint32_t lane_id() { return threadIdx.x % kWarpSize; }
 
 // The sum of this lane's value and those of the `reach` lanes before it. The whole warp calls this.
+// It is Kogge and Stone's scan: each round doubles how far back the sums go.
 __device__ __forceinline__ uint32_t warp_prefix_sum(uint32_t value, uint32_t reach) {
   H5WARP_UNROLL
   for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
@@ -29,7 +30,8 @@ __device__ __forceinline__ T combine(T a, T b) {
   if constexpr (Kind == Reduction::ones) return a | b;
 }
 
-// The whole warp calls this, and each lane gets the result.
+// The whole warp calls this, and each lane gets the result: by one instruction if there is one, or a
+// butterfly.
 template <Reduction Kind, class T>
 __device__ __forceinline__ T warp_reduce(T value) {
 #if __CUDA_ARCH__ >= 800

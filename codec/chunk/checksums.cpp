@@ -16,6 +16,7 @@ constexpr size_t kSegmentBytes = size_t{4} * kSegmentWords;
 
 using States = std::array<uint32_t, kSideBySide>;
 
+// "Slicing by 4": what each byte of a state becomes, a word later.
 constexpr auto kByteTables = [] {
   std::array<std::array<uint32_t, 256>, 4> tables{};
   for (uint32_t byte = 0; byte < 4; ++byte) {

@@ -1,4 +1,7 @@
 // The hybrid block index: an offset for each partition, and a short length for each of its units.
+//
+//   body   | entry 0 | entry 1 | ... | lengths 0 | units 0 | lengths 1 | units 1 | ... | tail |
+//   entry  the offset of its lengths, and their LengthCode
 #pragma once
 
 #include "codec/bit_reader.hpp"

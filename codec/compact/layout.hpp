@@ -47,7 +47,7 @@ struct StoredTile {
   uint32_t refill_words;
   bool is_constant;
 
-  // Returns false if its parts do not fit into the words.
+  // Returns false if those do not fit into the words.
   H5WARP_INLINE bool open(WordReader words, const Sheets& sheets, uint32_t size) {
     if (words.words == 0) return false;
     patches = load_word(words.data, 0);

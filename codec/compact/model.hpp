@@ -75,6 +75,7 @@ class Model {
     weights.set(border, [&](uint32_t tap) H5WARP_LAMBDA {
       if (!is_fitted || !border.has(tap)) return lorenzo_weight(border, tap);
       bit += kWeightBits;
+      // Up and down again, to extend the sign.
       return static_cast<int32_t>(bits_.peek32(bit - kWeightBits) << (32 - kWeightBits)) >>
              (32 - kWeightBits);
     });

@@ -64,7 +64,7 @@ constexpr uint32_t kFractionBits = 8;
 constexpr int32_t kWeightOne = 1 << kFractionBits;
 constexpr uint32_t kWeightBits = 12;
 
-// The weights of a border that states none.
+// The weights of a border that states none: Lorenzo prediction, W + N - NW + P - PW - PN + PNW.
 H5WARP_INLINE int32_t lorenzo_weight(Border border, uint32_t tap) {
   const Offset back = kOffsets[tap];
   if (!border.has(tap) || ((back.x | back.y) & ~1) != 0) return 0;
@@ -108,9 +108,9 @@ class Prediction {
  private:
   using Lanes = LanesOf<Words>;
 
-  Words fixed_;
+  Words fixed_;  // The distance from N plus a half, in fixed point.
   Words nearest_;
-  Words leans_up_;
+  Words leans_up_;  // All ones or zero, so (n ^ leans_up_) - leans_up_ is -n or n.
 };
 
 // A cell's mask is 0 if it has none, and otherwise this plus the number of the mask's value.
@@ -123,16 +123,25 @@ constexpr uint32_t kDoubtedLevels = 4;
 constexpr uint32_t kLastPlainContext = 1 + 3 * kDoubtedLevels + kMostLevel;
 constexpr uint32_t kContexts = kLastPlainContext + 16;
 
+// The bit_length of a number below 2^23, or of any whose second highest bit is clear. Most vectors cannot
+// count leading zeros, so this takes the exponent of 2n + 1 as a float.
+template <class Words>
+H5WARP_INLINE Words length_by_float(Words number) {
+  constexpr uint32_t kMantissaBits = 23;
+  constexpr uint32_t kExponentBias = 127;
+  return (bit_cast<Words>(LanesOf<Words>::to_float(2 * number + 1)) >> kMantissaBits) - kExponentBias;
+}
+
 // `activity` adds up the residuals of W, NE, N and NW. Its level is its length in bits. Where that is low,
 // it matters much how close the prediction is to an integer.
 template <class Words>
 H5WARP_INLINE Words plain_context(Words activity, Words doubt) {
-  const Words odd = 2 * lesser(activity, Words{} + ((1U << kMostLevel) - 1)) + 1;
-  const Words level = (bit_cast<Words>(LanesOf<Words>::to_float(odd)) >> 23) - 127;
+  const Words level = length_by_float(lesser(activity, Words{} + ((1U << kMostLevel) - 1)));
   return 1 + lesser(4 * level + doubt, level + 3 * kDoubtedLevels);
 }
 
-// Beside masked cells, the context is their pattern. `fourth` is P, or NW in the first plane.
+// Beside masked cells, the context is their pattern. `fourth` is P, or NW in the first plane. Every mask has
+// the bit of kFirstMask, which moves to bits 0 to 3.
 template <class Words>
 H5WARP_INLINE Words masked_context(Words plain, Words west, Words north_east, Words north, Words fourth) {
   const Words pattern =

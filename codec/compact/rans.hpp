@@ -2,7 +2,14 @@
 //
 // A context has up to 32 symbols, which share 4,096 slots. A table with an entry for each slot would not fit
 // a GPU's shared memory. So the slots are dealt into 32 buckets of at most two symbols each, and one load
-// finds a slot's symbol.
+// finds a slot's symbol: Walker's alias method.
+//
+//   bucket 0   | A A A A A A A A |      A is heavy, and fills up the others
+//   bucket 1   | B B B|A A A A A |      the bar is the cutoff
+//   bucket 2   | C|A A A A A A A |
+//
+// A state's lowest 12 bits are a bucket and a place in it. Decoding makes it
+// frequency * (state >> 12) + the slot's number among its symbol's.
 #pragma once
 
 #include "codec/portable.hpp"

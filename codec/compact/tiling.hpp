@@ -22,8 +22,8 @@ constexpr uint32_t kMostLanes = 32;
 constexpr uint32_t kSkew = 2;
 constexpr uint32_t kLaneCells = 2048;
 constexpr uint32_t kTileCells = kMostLanes * kLaneCells;
-constexpr uint32_t kMostPlaneWidth =
-    64;  // Of a tile with several planes, whose last one a decoder must keep.
+// Of a tile with several planes, whose last one a decoder must keep.
+constexpr uint32_t kMostPlaneWidth = 64;
 constexpr uint32_t kLeastRowOfLine = 128;
 
 // It has no tiles if the chunk's first axes are all too short.

@@ -1,4 +1,8 @@
-// Transposing square bit matrices, one in each lane: this turns bit planes into integers and back.
+// Transposing square bit matrices, one in each lane: this turns bit planes into integers and back. A stage
+// swaps two corners of each square of some size, and the sizes may come in any order (Hacker's Delight, 7-3):
+//
+//   row i           A B         A C
+//   row i + Shift   C D   ->    B D      each letter is `Shift` bits
 #pragma once
 
 #include "codec/simd/lanes.hpp"
@@ -20,11 +24,12 @@ H5WARP_INLINE void exchange_bit_groups(typename Lanes::Bits& a, typename Lanes::
     a = uint64_t{a_high} << 32 | a_low;
     b = uint64_t{b_high} << 32 | b_low;
   } else if constexpr (Shift == 8 || Shift == 16) {
+    // Each digit picks a byte: 0 to 3 are those of `a`, and 4 to 7 those of `b`.
     const uint32_t low = __byte_perm(a, b, Shift == 8 ? 0x6240 : 0x5410);
     b = __byte_perm(a, b, Shift == 8 ? 0x7351 : 0x7632);
     a = low;
   } else if constexpr (Shift < 8) {
-    // The compiler would use two instructions for each select.
+    // 0xe4 is the truth table of "third ? first : second", for which the compiler would use two instructions.
     constexpr uint32_t kLower = ~0U / ((1U << Shift) + 1);
     const uint32_t down = a >> Shift;
     asm("lop3.b32 %0, %0, %1, %2, 0xe4;" : "+r"(a) : "r"(b << Shift), "n"(kLower));
@@ -32,7 +37,7 @@ H5WARP_INLINE void exchange_bit_groups(typename Lanes::Bits& a, typename Lanes::
   } else
 #endif
   {
-    constexpr UInt kLower = ~UInt{0} / ((UInt{1} << Shift) + 1);
+    constexpr UInt kLower = ~UInt{0} / ((UInt{1} << Shift) + 1);  // 0x5555..., 0x3333..., 0x0f0f...
     const auto low = (a & kLower) | (b << Shift & ~kLower);
     b = (a >> Shift & kLower) | (b & ~kLower);
     a = low;

@@ -60,7 +60,8 @@ struct VectorLanes {
     return lanes;
   }
 
-  // Exchanges vectors and lanes in a square of kCount vectors.
+  // Exchanges vectors and lanes in a square of kCount vectors, by swapping the corners of ever larger
+  // squares.
   static H5WARP_INLINE void transpose(Bits (&square)[kCount]) {
     each<std::countr_zero(kCount)>([&](auto stage) H5WARP_LAMBDA {
       constexpr int kDistance = 1 << stage;

@@ -1,4 +1,8 @@
 // Vectors whose lanes hold consecutive values, for the instruction set being compiled.
+//
+// What AVX-512 has an instruction for, the others do by a shuffle from a table. In those tables a byte names
+// its source, so 0x03020100 + 0x01010101 * n is the word at byte n, and 0xffff0100 + 0x0202 * n the n-th 16
+// bits.
 #pragma once
 
 #include <array>
@@ -207,6 +211,8 @@ constexpr auto kLanePlaces = [] {
 #endif
 
 // Gives consecutive words to the lanes whose bits are set, and zeros to the others. Reads a whole vector.
+//
+//   packed   a b c d      lanes   1 0 1 1      expanded   a 0 b c
 H5WARP_INLINE Words expand(const uint32_t* packed, uint32_t lanes) {
 #ifdef __AVX512F__
   return bit_cast<Words>(_mm512_maskz_expand_epi32(lanes, in_register(load(packed))));
@@ -352,7 +358,10 @@ H5WARP_INLINE Words pick_fields(const std::byte* fields, uint32_t first, uint32_
 #endif
 
 // Fields of up to 32 bits, from the one with the number `first`, a multiple of kWordLanes. Reads up to a
-// vector and a word past the last.
+// vector and a word past the last. Each lane picks the two words around its field, and shifts it out of them:
+//
+//   words    |       0       |       1       |
+//   fields   |  0  |  1  |  2  |  3  |  4  |
 H5WARP_INLINE Words unpack_fields(const std::byte* fields, uint32_t first, uint32_t width) {
   const FieldPlaces& places = kFieldPlaces[width];
   const Words mask = load(places.mask);
@@ -417,7 +426,8 @@ H5WARP_INLINE Words unpack_short_fields(const std::byte* fields, uint32_t first,
 }
 #endif
 
-// Writes the position of each one, modulo 256, and up to 64 bytes more. Reads whole pairs of words.
+// Writes the position of each one, modulo 256, and up to 64 bytes more. Reads whole pairs of words. A byte of
+// bits stores all 8 positions from a table, and the next one overwrites those beyond its count.
 H5WARP_INLINE void find_ones(const std::byte* bits, uint32_t words, uint8_t* positions) {
 #ifdef __AVX512F__
   using Bytes [[gnu::vector_size(64)]] = uint8_t;

@@ -125,6 +125,7 @@ H5WARP_INLINE bool any_ones(V bits) {
 
 template <WholeRegister V>
 H5WARP_INLINE V count_ones(V bits) {
+  // A byte shuffle looks up each nibble's count, and a multiplication or a SAD adds up a lane's bytes.
   const Register nibble = _mm256_set1_epi8(15);
   const Register table =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
@@ -163,6 +164,7 @@ H5WARP_INLINE Register widen_bytes(const void* bytes) {
 
 template <WholeRegister V>
 H5WARP_INLINE V prefix_sum(V words) {
+  // Shifts stay within each half, so the upper half then adds the lower one's last sum.
   words += bit_cast<V>(_mm256_slli_si256(in_register(words), 4));
   words += bit_cast<V>(_mm256_slli_si256(in_register(words), 8));
   const Register low_half_above = _mm256_permute2x128_si256(in_register(words), in_register(words), 8);
@@ -177,6 +179,7 @@ H5WARP_INLINE Register load_side_by_side(Address address) {
 #endif
 
 // Gives each lane the 16 bytes at its own offset from `data`. A gather instruction would fetch only one word.
+// So it loads each lane's bytes whole, and transposes the squares of words in each 16 bytes of the registers.
 template <WholeRegister V>
 H5WARP_INLINE void load_lanes(const std::byte* data, V offsets, V (&words)[16 / sizeof(ScalarOf<V>)]) {
   constexpr int kWords = 16 / sizeof(ScalarOf<V>);

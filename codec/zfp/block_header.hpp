@@ -1,4 +1,9 @@
-// The fields that open a zfp block.
+// The fields that open a zfp block, in the order of the stream:
+//
+//   floats       not all zeros (1) | exponent
+//   reversible   not all zeros (1) | reinterpreted (1) | exponent, if not | planes - 1
+//
+// Integers have only the last field, and that only in reversible mode.
 #pragma once
 
 #include "codec/zfp/plan.hpp"
@@ -17,7 +22,7 @@ struct BlockHeader {
   static H5WARP_INLINE BlockHeader of_integers(const Coding& coding) {
     return {.bits = 0, .length = 0, .planes = coding.max_planes};
   }
-  static H5WARP_INLINE BlockHeader of_reinterpreted() { return {.bits = 3, .length = 2, .planes = 1}; }
+  static H5WARP_INLINE BlockHeader of_reinterpreted() { return {.bits = 0b11, .length = 2, .planes = 1}; }
 
   // A reversible block has the planes down to the lowest of its coefficients' `ones`, and says how many.
   template <class UInt>

@@ -16,7 +16,7 @@ H5WARP_INLINE uint32_t plane_bits(Cells coefficients, uint32_t planes) {
   H5WARP_GPU_UNROLL(21)
   for (uint32_t i = 2; i <= kBlockCells<Rank>; ++i) {
     const UInt own = coefficients[kBlockCells<Rank> - i] >> lowest;
-    bits += own > (later & ~own);
+    bits += own > (later & ~own);  // Its highest one is not below those of the later ones.
     later |= own;
     bits += bit_length(later);
   }
@@ -33,7 +33,7 @@ H5WARP_INLINE uint32_t block_bits(Cells coefficients, const BlockHeader& header,
 template <class UInt, int Rank, class Cells>
 H5WARP_INLINE void cut_plane(Cells coefficients, UInt bit, uint32_t budget) {
   constexpr uint32_t kCells = kBlockCells<Rank>;
-  const UInt above = 0 - 2 * bit;
+  const UInt above = 0 - 2 * bit;  // The higher planes.
   uint32_t significant = 0;
   uint32_t end = 0;
   H5WARP_GPU_UNROLL(1)

@@ -1,4 +1,12 @@
-// Parsing one zfp block into its scale and bit planes, as a GPU thread does.
+// Parsing one zfp block into its scale and bit planes, as a GPU thread does. A plane has the bits of the
+// *significant* coefficients as they are, and then searches the others for ones (tokens.hpp):
+//
+//   coefficient   0 1 2 3 4 5 6 7
+//   plane 31      1|. . . . . . .      left of the bar is significant in the next plane
+//   plane 30      0 0 0 1|. . . .
+//   plane 29      1 1 0 1 0 1|. .
+//
+// Once all are significant, planes are only copied. `Bounded` says that the budget may end anywhere.
 #pragma once
 
 #include "codec/bit_reader.hpp"
@@ -67,10 +75,10 @@ class PlaneReader {
       if (i != 0 && plane_ == lowest_plane_) break;
       const uint32_t length =
           Bounded ? lesser(limit_ - position_, LineTable::kLongestPlane) : LineTable::kLongestPlane;
-      entry = kLineTable.entries[(entry & ~0xffU) | 1U << length | low_bits(bits, length)];
-      planes_.set(--plane_, 0, entry >> 4 & 15);
-      bits >>= entry & 15;
-      position_ += entry & 15;
+      entry = kLineTable.entries[(entry & LineTable::kStateMask) | 1U << length | low_bits(bits, length)];
+      planes_.set(--plane_, 0, entry >> LineTable::kPlaneShift & LineTable::kFieldMask);
+      bits >>= entry & LineTable::kFieldMask;
+      position_ += entry & LineTable::kFieldMask;
     }
     significant_ = entry >> LineTable::kStateShift;
   }

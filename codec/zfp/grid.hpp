@@ -17,8 +17,8 @@ struct Grid {
 
 struct Placement {
   int64_t offset;  // Of the block's first cell from `region.data`, even if that cell is outside.
-  uint32_t
-      inside;  // Four bits for each axis: the block's coordinates that are in the box. 0 if it is outside.
+  // Four bits for each axis: the block's coordinates that are in the box. 0 if it is outside.
+  uint32_t inside;
   uint32_t whole_blocks;  // How many blocks along the first axis, from this one on, are wholly in the box.
 
   [[nodiscard]] H5WARP_INLINE uint32_t inside_along(int axis) const { return inside >> 4 * axis & 15; }

@@ -97,7 +97,7 @@ class Guard {
   }
 
  private:
-  // Exact: where the rounded difference ties with the tolerance, its rounding error decides.
+  // Exact: where the rounded difference ties with the tolerance, its rounding error decides (Knuth's TwoSum).
   static H5WARP_INLINE bool differ_by_more(double a, double b, double tolerance) {
     const double difference = a - b;
     if (__builtin_fabs(difference) != tolerance) return __builtin_fabs(difference) > tolerance;

@@ -1,4 +1,7 @@
-// The sizes and number formats that zfp's algorithm is built on.
+// The sizes and number formats that zfp's algorithm is built on. A block goes this way, and back:
+//
+//   values -> integers with one exponent -> coefficients -> low frequencies first -> bit planes -> bits
+//             block_header.hpp              transform.hpp   order.hpp                planes.hpp    tokens.hpp
 #pragma once
 
 #include <limits>

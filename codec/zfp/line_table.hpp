@@ -10,6 +10,9 @@ namespace h5warp::zfp {
 struct LineTable {
   static constexpr uint32_t kLongestPlane = 7;
   static constexpr uint32_t kStateShift = 8;
+  static constexpr uint32_t kStateMask = ~0U << kStateShift;
+  static constexpr uint32_t kPlaneShift = 4;
+  static constexpr uint32_t kFieldMask = 15;  // Of the plane, and of its length.
 
   // An index is the number of significant coefficients times 256, plus the stream's next bits under a leading
   // one: seven, or as many as the block's budget has left. An entry has the next such number in the same
@@ -34,7 +37,7 @@ struct LineTable {
         while (cell < 3 && length < budget && !next_is_one()) ++cell;
         plane |= 1U << cell++;
       }
-      entries[index] = cell << kStateShift | plane << 4 | length;
+      entries[index] = cell << kStateShift | plane << kPlaneShift | length;
       if (budget == kLongestPlane) {
         codes[index >> kStateShift][plane] = {.bits = static_cast<uint8_t>(index % (1U << length)),
                                               .length = static_cast<uint8_t>(length)};

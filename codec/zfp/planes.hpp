@@ -5,6 +5,11 @@
 
 namespace h5warp::zfp {
 
+// For a block of 4 coefficients, a to d, that begins a matrix:
+//
+//   row k, a plane     ... dk ck bk ak    transposed    row 0    a31 ... a1 a0
+//   row k + 1          ...                    <->       row 1    b31 ... b1 b0
+//
 // One block's share of one lane's planes. With W bits in a UInt, row W * (i / W) + k holds bit k of the
 // unit's coefficient i, in its bit i % W. Rows start as zeros.
 template <class UInt, int Rank, int Stride>

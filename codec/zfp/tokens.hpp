@@ -3,7 +3,11 @@
 // After a group bit of 1, each coefficient has a token: 0, or a leading 1 and then a bit that says whether
 // more ones follow. The block's last coefficient has none: if the code gets there, it is a one.
 //
-// A Word is a uint32_t, or a vector with a block in each lane.
+//   coefficients       0  0  1   0  1   0  0 ...
+//   stream         1   0  0  11  0  10      the group bit, then tokens; a *lead* is a token's first 1
+//
+// libzfp reads that a bit at a time. Here masks find all leads of a word at once, so there is no loop to
+// diverge. A Word is a uint32_t, or a vector with a block in each lane.
 #pragma once
 
 #include "codec/simd/lanes.hpp"
@@ -13,9 +17,10 @@
 namespace h5warp::zfp {
 
 template <class Scalar>
-constexpr Scalar kEvenBits = ~Scalar{0} / 3;
+constexpr Scalar kEvenBits = ~Scalar{0} / 3;  // 0x555...
 
-// The tokens for up to 32 coefficients, each one followed by "more".
+// The tokens for up to 32 coefficients, each one followed by "more". Times 3, a lone 1 becomes 11. x86 gives
+// each coefficient two bits, and then drops the second bit of the zeros.
 H5WARP_INLINE uint64_t make_tokens(uint64_t coefficients) {
 #ifdef H5WARP_X86_VECTORS
   const uint64_t spread = _pdep_u64(coefficients, kEvenBits<uint64_t>);
@@ -69,15 +74,15 @@ H5WARP_INLINE Tokens<Word> read_tokens(Word window, Word open, Word room, Word b
     // A budget that ends in the search for a one puts the one there.
     leads |= open << lesser(budget, zero + Span) & ~(leads << 1);
   }
-  const Word ends = leads & ~(window >> 1);
+  const Word ends = leads & ~(window >> 1);  // Tokens that say "no more".
   const Word stop = ends | kLastStart;
-  const Word taken = (stop ^ (stop - 1)) & (zero - open);
+  const Word taken = (stop ^ (stop - 1)) & (zero - open);  // All up to the lowest stop, if open.
   const Word ones = leads & taken;
   const Word unended = (ends & taken) == 0 ? open : zero;
 
   const Word seen = count_ones(taken & ~(ones << 1));
   const Word count = lesser(seen, room);
-  const Word implied = seen + unended > room ? open : zero;
+  const Word implied = seen + unended > room ? open : zero;  // The block's last coefficient.
   const Word found = low_bits(drop_followers(ones), count);
   return {.ones = found | implied << count,
           .coefficients = count + implied,

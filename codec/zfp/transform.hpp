@@ -11,7 +11,13 @@ namespace h5warp::zfp {
 template <int Rank>
 constexpr int kGpuUnroll = Rank < 4 ? 64 : 8;
 
-// The lossy transform: near-orthogonal, and not exactly invertible.
+// The lossy transform, by lifting: each step adds to one cell a multiple of another, in place. It is nearly
+// orthogonal, and since halving drops a bit, not exactly invertible.
+//
+//                    (  4  4  4  4 )                     ( 4  6 -4 -1 )
+//   forward = 1/16 x (  5  1 -1 -5 )     inverse = 1/4 x ( 4  2  4  5 )
+//                    ( -4  4  4 -4 )                     ( 4 -2  4 -5 )
+//                    ( -2  6 -6  2 )                     ( 4 -6 -4  1 )
 template <class Lanes>
 struct Lifting {
   using Bits = typename Lanes::Bits;
@@ -49,7 +55,12 @@ struct Lifting {
   }
 };
 
-// The reversible transform: differences of order 0 to 3.
+// The reversible transform: differences of order 0 to 3, which is Lorenzo prediction of ever higher order.
+//
+//             (  1  0  0  0 )               ( 1  0  0  0 )
+//   forward = ( -1  1  0  0 )     inverse = ( 1  1  0  0 )
+//             (  1 -2  1  0 )               ( 1  2  1  0 )
+//             ( -1  3 -3  1 )               ( 1  3  3  1 )
 template <class Lanes>
 struct Differencing {
   using Bits = typename Lanes::Bits;
@@ -95,6 +106,8 @@ H5WARP_INLINE void for_each_line(Cells cells, Lift lift) {
   }
 }
 
+// In base -2, small numbers of either sign start with zeros, so the planes need no sign bits. This has the
+// bits whose weights are negative: (n + mask) ^ mask converts n, and (u ^ mask) - mask converts back.
 template <class UInt>
 constexpr UInt kNegabinary = ~UInt{0} / 3 * 2;  // 0xaaa...
 

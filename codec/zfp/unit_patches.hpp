@@ -116,6 +116,7 @@ class UnitPatches {
         return 0 - uint64_t{coordinates >> word & 1};
       } else {
         constexpr uint32_t kStep = 1U << 2 * Axis;
+        // The cells whose x, y or z is 0.
         constexpr uint64_t kFirst =
             std::array<uint64_t, 3>{0x1111111111111111, 0x000f000f000f000f, 0xffff}[Axis];
         uint64_t cells = 0;
@@ -163,7 +164,7 @@ class UnitPatches {
     each<2 * Rank>([&](auto pass) H5WARP_LAMBDA {
       constexpr int kAxis = pass / 2;
       constexpr int kDistance = (pass % 2 == 0 ? -1 : 1) * (1 << 2 * kAxis);
-      const Mask with_neighbour = with_coordinates<kAxis>(kDistance < 0 ? 14 : 7);
+      const Mask with_neighbour = with_coordinates<kAxis>(kDistance < 0 ? 0b1110 : 0b0111);
       for (Mask takers; (takers = missing & with_neighbour & ~moved<kDistance>(missing)).count() != 0;) {
         takers.each_cell([&](uint32_t cell)
                              H5WARP_LAMBDA { cells[cell] = cells[static_cast<int>(cell) + kDistance]; });

@@ -1,6 +1,10 @@
 // The compact lattice's decoder. A thread block reads one chunk's model, and each of its warps then takes a
 // tile, with a thread for each lane of the wavefront.
 //
+//   the block   weights and alias tables, in shared memory (shared.cuh)
+//   a warp      one tile, its stream of refills, and a ring of each lane's latest cells
+//   a thread    a row at a time: an rANS state, and the neighbours in registers (lane.cuh)
+//
 // After every 32 steps the warp stores 32 cells of each lane. The lower lanes lag by up to 62 cells, which a
 // ring of 64 could not bridge. So each half of the lanes stores its own stretch:
 //
@@ -82,6 +86,7 @@ __device__ __forceinline__ Fault decode_tiles(const compact::Plan& plan, const C
   if (!index.find_model(words)) return Fault::index;
   if (!shared.read(plan, words)) return Fault::payload;
 
+  // Through a shuffle, which tells the compiler that the whole warp has the same value.
   const uint32_t warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
   if (first + warp >= touched) return Fault::none;
   const uint32_t number = touched_tile(plan.tiling, region, first + warp);

@@ -1,3 +1,4 @@
+// Launching the compact lattice's decoder: see block.cuh.
 #include "kernels/compact/block.cuh"
 #include "kernels/tuning.hpp"
 #include "kernels/warps.cuh"

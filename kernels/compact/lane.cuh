@@ -9,7 +9,14 @@
 
 namespace h5warp::kernels::wavefront {
 
-// The lanes' states refill from one stream, in the order of their numbers, which a ballot gives.
+// Interleaved rANS. The lanes' states refill from one stream, in the order of their numbers, which a ballot
+// gives:
+//
+//   lane        0  1  2  3  4
+//   is low      .  x  .  x  x
+//   takes          0     1  2      after `next_`: the count of low lanes below it
+//
+// A damaged tile only moves `next_` past the end, where loads are clamped and `has_ended` sees it.
 class State {
  public:
   __device__ __forceinline__ State(const StoredTile& stored, const Sheets& sheets)
@@ -72,7 +79,7 @@ class State {
   uint32_t state_;
   uint32_t next_;
   uint32_t refill_ = 0;
-  uint32_t below_ = low_bits(kAllLanes, lane_id());
+  uint32_t below_ = low_bits(kAllLanes, lane_id());  // A bit for each lane before this one.
 };
 
 // The latest of a row's cells first.

@@ -1,5 +1,9 @@
 // From the rings to the region. Here the warp turns round: a thread takes a cell number, and goes through the
 // lanes' rings. So each store is 32 cells of one row.
+//
+//                  thread 0   1   2  ...  31
+//   lane 0's ring         c0  c1  c2      c31      one store
+//   lane 1's ring         c0  c1  c2      c31      the next
 #pragma once
 
 #include "codec/copy.hpp"

@@ -1,5 +1,8 @@
-// Chunks that are opened, unpacked and placed by a kernel each: LZ4's, and those that another library
-// unpacks.
+// Chunks that take three kernels: LZ4's, and those that another library unpacks.
+//
+//   open     a thread block for each chunk      its checksum, and where its LZ4 blocks are
+//   unpack   a warp for each stretch (lz4.cuh)  or the other library's own kernels
+//   place    a thread for each 8 elements (place.cuh)
 #include "kernels/foreign/checksums.cuh"
 #include "kernels/foreign/decode.hpp"
 #include "kernels/foreign/lz4.cuh"

@@ -1,6 +1,8 @@
 // Adler-32 and Fletcher's checksum, by a whole thread block. Each is a sum of the bytes and a sum of those
 // sums, in which a byte counts once for each position from its own on. So the bytes may be taken in any
-// order, also while they are still shuffled.
+// order, also while they are still shuffled. Each thread sums its share, and a reduction adds those up.
+//
+//   of_bytes = b[0] + b[1] + ... + b[n - 1]        of_sums = n * b[0] + (n - 1) * b[1] + ... + b[n - 1]
 #pragma once
 
 #include "kernels/foreign/bytes.cuh"

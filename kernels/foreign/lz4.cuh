@@ -1,10 +1,11 @@
 // The chunks of the LZ4 filter and of bitshuffle with LZ4, which have the same frame:
 //
-//   unpacked bytes (8) | block bytes (4) | size (4) | LZ4 block | size (4) | LZ4 block | ... | bitshuffle's
-//   rest
+//   frame      unpacked bytes (8) | block bytes (4) | size (4) | block | ... | bitshuffle's rest
+//   sequence   token | more of the literals' length | literals | distance (2) | more of the match's length
 //
-// Only following the sizes finds the blocks, so one thread does that first, and notes where each stretch's
-// first block is. Then a warp unpacks a stretch: all lanes read each sequence alike, and share its copying.
+// A block is sequences, and a token has 4 bits of either length. Only following the sizes finds the blocks,
+// so one thread does that first, and notes where each stretch's first block is. Then a warp unpacks a
+// stretch: all lanes read each sequence alike, and share its copying.
 #pragma once
 
 #include "kernels/foreign/bytes.cuh"
@@ -61,7 +62,8 @@ __device__ inline Fault find_blocks(const Job& job, uint32_t request) {
   return Fault::none;
 }
 
-// By a warp. If `period` is less than `size`, so many bytes are repeated.
+// By a warp. If `period` is less than `size`, so many bytes are repeated. So a match that overlaps itself
+// reads only what lay before it, and no lane waits for another.
 __device__ __forceinline__ void copy_bytes(uint8_t* to, const uint8_t* from, uint32_t size, uint32_t period) {
   constexpr uint32_t kInFlight = 4;
   uint32_t source = lane_id() < period ? lane_id() : lane_id() % period;
@@ -143,8 +145,8 @@ __device__ __forceinline__ void unpack_stretch(const Job& job, uint32_t request,
     const uint32_t room = lesser(block_bytes, in_blocks - made);
     uint8_t* to = job.unpacked(request) + made;
     block += kSizeBytes;
-    if (size == room &&
-        job.recipe.shuffle != Shuffle::bits) {  // The LZ4 filter's way for what does not shrink.
+    // The LZ4 filter stores raw what does not shrink.
+    if (size == room && job.recipe.shuffle != Shuffle::bits) {
       copy_bytes(to, block, size, kNoPeriod);
     } else if (!unpack_block(block, size, to, room)) {
       if (lane_id() == 0) report(job, request, Fault::stream);

@@ -11,7 +11,8 @@
 
 namespace h5warp::kernels::foreign {
 
-// Bit j of byte i becomes bit i of byte j, by swapping the corners of ever larger squares.
+// Bit j of byte i becomes bit i of byte j, by swapping the corners of ever larger squares. Each mask has the
+// upper right corners of the squares of side 2, 4 and 8; the lower left ones lie 7 bits on for each row.
 __device__ __forceinline__ uint64_t transpose_bits(uint64_t square) {
   const auto swap_corners = [&](uint32_t distance, uint64_t corners) {
     const uint64_t differ = (square ^ square >> distance) & corners;

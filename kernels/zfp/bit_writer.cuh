@@ -20,7 +20,7 @@ class SharingWriter {
     pending_ |= bits << used;
     if (used + count >= 32) {
       flush();
-      pending_ = __funnelshift_l(bits, 0, used);
+      pending_ = __funnelshift_l(bits, 0, used);  // What did not fit.
     }
     position_ += count;
   }
@@ -41,7 +41,7 @@ class SharingWriter {
 
   __device__ __forceinline__ void flush() {
     const uint32_t first = position_ / 32 * 32;
-    const uint32_t bits = pending_ & ~__funnelshift_lc(0, ~0U, limit_ - first);
+    const uint32_t bits = pending_ & ~__funnelshift_lc(0, ~0U, limit_ - first);  // Below the limit.
     if (first < limit_ && bits != 0) atomicOr(words_ + position_ / 32, bits);
     pending_ = 0;
   }

@@ -1,4 +1,11 @@
-// Where a warp keeps its units.
+// Where a warp keeps its units. Each lane has a column, so lanes that index by data still use different
+// banks:
+//
+//                lane 0   lane 1   ...   lane 31
+//   row 0        cell 0   cell 0         cell 0       or a plane
+//   ...
+//   row 63       cell 63  cell 63        cell 63      256 rows in 4-D
+//   then         the scale of each of the unit's blocks, in 1-D and 2-D
 #pragma once
 
 #include "codec/zfp/plan.hpp"

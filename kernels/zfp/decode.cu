@@ -1,4 +1,12 @@
-// The zfp decoder: a thread for each unit, with the CPU's parsing and arithmetic.
+// The zfp decoder: a thread for each unit, with the CPU's parsing and arithmetic. Parsing is serial within a
+// unit, so the index is what makes it parallel. A warp takes 32 consecutive units, and shares nothing with
+// other warps.
+//
+//   the warp     finds its units by a prefix sum of their lengths (index.cuh)
+//   a thread     parses planes into its column of shared memory (columns.cuh)
+//   a thread     transposes and transforms them in registers; in 4-D they do not fit, and stay in the column
+//   a thread     stores its rows, if they are whole and aligned and need no patches,
+//   or the warp  stores the other units from their columns (store.cuh)
 #include "codec/simd/bit_transpose.hpp"
 #include "codec/zfp/block_reader.hpp"
 #include "codec/zfp/patch_reader.hpp"

@@ -1,5 +1,10 @@
-// The zfp encoder: a thread for each unit. One pass measures and checks, and a second writes each unit
-// straight to its place, so the scratch holds no payload.
+// The zfp encoder: a thread for each unit, and a warp for each partition. A unit's place depends on the
+// lengths of all before it. Transforming twice costs less than keeping the bits, so the scratch holds no
+// payload:
+//
+//   measure_kernel   transform, count the bits, and decode again to find the blocks that loss would harm
+//   (a prefix sum of the lengths)
+//   write_kernel     transform again, and write each unit straight to its place
 #include "kernels/encode/partition.cuh"
 #include "kernels/tuning.hpp"
 #include "kernels/zfp/unit_encoder.cuh"

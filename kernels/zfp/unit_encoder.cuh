@@ -1,4 +1,6 @@
-// One thread's unit on its way from values to bits, in the thread's column of shared memory.
+// One thread's unit on its way from values to bits, in the thread's column of shared memory. Each step
+// overwrites the column: values, integers, coefficients, and then either planes to write or decoded values to
+// check.
 #pragma once
 
 #include "codec/simd/bit_transpose.hpp"
@@ -121,6 +123,8 @@ class UnitEncoder {
   static constexpr uint32_t kBlocks = zfp::kUnitBlocks<Rank>;
   static constexpr int kStride = Columns<UInt, Rank>::kStride;
   static constexpr UInt kMagnitude = zfp::Ieee<UInt>::kMagnitude;
+  static constexpr uint32_t kLengthAt = 7;  // A packed header has its planes, its length and its bits.
+  static constexpr uint32_t kBitsAt = kLengthAt + 5;
 
   // A block's peak, and then its header. Several are indexed by a loop's counter, so they are in shared
   // memory.
@@ -130,10 +134,11 @@ class UnitEncoder {
 
   __device__ __forceinline__ zfp::BlockHeader header(uint32_t block) {
     const auto packed = static_cast<uint32_t>(note(block));
-    return {.bits = packed >> 12, .length = packed >> 7 & 31, .planes = packed & 127};
+    return {
+        .bits = packed >> kBitsAt, .length = packed >> kLengthAt & 31, .planes = packed % (1U << kLengthAt)};
   }
   __device__ __forceinline__ void set_header(uint32_t block, const zfp::BlockHeader& header) {
-    note(block) = header.bits << 12 | header.length << 7 | header.planes;
+    note(block) = header.bits << kBitsAt | header.length << kLengthAt | header.planes;
   }
 
   [[nodiscard]] __device__ Column<UInt, kStride> cells_of(uint32_t block) const {

@@ -1,4 +1,10 @@
-// A tile's cells in the order of the wavefront's steps.
+// A tile's cells in the order of the wavefront's steps, so that one load gives a step's lanes. To get there,
+// rows are copied into skewed lines, and squares of those are transposed:
+//
+//   lines                          steps    lane 0  1  2
+//   lane 0   a0 a1 a2 a3 a4        step 2       a2 b0  .
+//   lane 1    .  . b0 b1 b2   <->  step 3       a3 b1  .
+//   lane 2    .  .  .  . c0        step 4       a4 b2 c0
 #pragma once
 
 #include <algorithm>

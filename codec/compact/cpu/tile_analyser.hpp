@@ -1,3 +1,8 @@
+// The encoder's pass over a tile, in vectors:
+//
+//   values -> codes, cells and masks -> steps (steps.hpp) -> the wavefront -> residuals and events
+//
+// The wavefront is the decoder's own, so both see the same predictions and contexts.
 #pragma once
 
 #include "codec/compact/cpu/wavefront.hpp"
@@ -172,8 +177,7 @@ class Analyser final : public TileAnalyser {
   static H5WARP_INLINE Words token_for(Words residual) {
     const Words high = residual >> Symbol<Words>::kHeadBits;
     // A zero after the highest one keeps the conversion from rounding up.
-    const Words odd = 2 * (high & ~(high >> 1)) + 1;
-    const Words raw_bits = (bit_cast<Words>(Lanes<uint32_t>::to_float(odd)) >> 23) - 127;
+    const Words raw_bits = length_by_float(high & ~(high >> 1));
     return token_of(residual >> raw_bits, raw_bits);
   }
 

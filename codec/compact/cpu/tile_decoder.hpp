@@ -1,4 +1,8 @@
-// Decoding one tile into a region.
+// Decoding one tile into a region, on one thread. A vector lane is a lane of the wavefront, with its own rANS
+// state. The serial work comes first, and leaves the rest to plain loops:
+//
+//   each step   predict, take symbols, refill (wavefront.hpp)
+//   then        steps back into rows (steps.hpp) -> mapping -> masks -> patches -> region
 #pragma once
 
 #include "codec/compact/cpu/wavefront.hpp"

@@ -1,6 +1,14 @@
 // The wavefront on the CPU, for encoder and decoder alike. A step's 32 lanes are a few vectors.
 //
-// Cells are kept by step and lane. Each tap is then an earlier step's vector, moved over by a lane or two.
+// Cells are kept by step and lane. Each tap is then an earlier step's vector, moved over by a lane or two:
+//
+//              lane - 2   lane - 1   lane
+//   step - 4   NN         NWW
+//   step - 3   NNE        NW
+//   step - 2              N          WW
+//   step - 1              NE         W          the plane before is nx steps earlier
+//
+// Weights are kept by tap and lane too, and only the few lanes that meet a new border get new ones.
 #pragma once
 
 #include "codec/compact/cpu/steps.hpp"
@@ -94,7 +102,7 @@ class Wavefront {
       context = masked_context(context, load(masks_[now - 1] + lane), above(masks_[now - 1], lane),
                                above(masks_[now - 2], lane), fourth);
     }
-    const Words along = step - kSkew * (lane_numbers<uint32_t>() + lane);
+    const Words along = step - kSkew * (lane_numbers<uint32_t>() + lane);  // Huge before its start.
     return {.sum = sum,
             .north = north,
             .context = along < load(lengths_ + lane) ? context : Words{} + kIdleContext};

@@ -1,4 +1,8 @@
-// Decoding a group of units, one in each vector lane.
+// Decoding a *bundle*: consecutive units, one in each vector lane. A vector holds the same cell of all of
+// them, so the scalar algorithm runs unchanged, and no value crosses lanes until the end:
+//
+//   streams -> planes -> coefficients -> values by cell -> values by unit -> patches -> region
+//      lane_reader   transpose_bits   transform      transpose of lanes    a lane at a time
 #pragma once
 
 #include "codec/chunk/partitions.hpp"

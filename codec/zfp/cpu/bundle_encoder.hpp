@@ -1,5 +1,6 @@
-// Encoding a group of units, one in each vector lane. Vector tests find the few units that may need
-// patches; UnitPatches decides.
+// Encoding a bundle of units, one in each vector lane: bundle_decoder.hpp backwards, except that the bits are
+// written a lane at a time. Where loss could do harm, it decodes its own coefficients and compares. Vector
+// tests find the few units that may need patches; UnitPatches decides.
 #pragma once
 
 #include "codec/bit_writer.hpp"

@@ -1,5 +1,7 @@
-// Parsing a zfp block in each lane of a vector, into the rows of BlockPlanes. The lanes go down the planes in
-// step, and those that are done take no bits.
+// Parsing a zfp block in each lane of a vector, into the rows of BlockPlanes: block_reader.hpp without
+// branches. Each lane has its own position, budget and count of significant coefficients. The lanes go down
+// the planes together, and those that are done take no bits. Conditions are 1 or 0, so `& -condition` keeps
+// or clears a lane.
 #pragma once
 
 #include "codec/simd/target.hpp"
@@ -15,7 +17,7 @@ struct ParsedLanes {
 
 #ifdef H5WARP_NATIVE_VECTORS
 
-// The next 121 bits of each lane's stream.
+// The next 121 bits of each lane's stream: 16 bytes, less up to 7 bits before its position.
 template <class UInt>
 class Lookahead {
  public:
@@ -76,11 +78,11 @@ class LaneReader {
   using Planes = BlockPlanes<UInt, Rank, target::Lanes<UInt>::kCount>;
   static constexpr uint32_t kWidth = Planes::kWidth;
   static constexpr uint32_t kCells = Planes::kCells;
-  static constexpr uint32_t kSpan = kWidth == 32 ? 31 : 56;
+  static constexpr uint32_t kSpan = kWidth == 32 ? 31 : 56;  // Bits of tokens that are read at once.
 
   // 1 or 0 in each lane.
   [[nodiscard]] H5WARP_INLINE Vector has_planes() const {
-    const Vector above = (lowest_plane_ - plane_) >> (kWidth - 1);
+    const Vector above = (lowest_plane_ - plane_) >> (kWidth - 1);  // The sign of the difference.
     if constexpr (!Bounded) return above;
     return position_ < limit_ ? above : Vector{};
   }
@@ -101,7 +103,7 @@ class LaneReader {
     return {.known = significant_ & -reading, .searching = reading & ~(significant_ / kCells)};
   }
 
-  // As many as are sure to lie within one lookahead.
+  // As many as are sure to lie within one lookahead. A plane takes at most 2 * kCells - 1 bits.
   H5WARP_INLINE void read_short_planes() {
     const Vector start = position_;
     const Lookahead<UInt> lookahead(in_, start);

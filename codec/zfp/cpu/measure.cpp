@@ -1,4 +1,5 @@
-// Finding where blocks end without decoding them, for one instruction set.
+// Finding where blocks end without decoding them, for one instruction set. libzfp's streams have no index, so
+// one thread must follow them: it reads each plane's tokens (tokens.hpp) only to count their bits.
 #include "codec/cpu_codec.hpp"
 #include "codec/zfp/block_reader.hpp"
 
@@ -60,13 +61,19 @@ class PlaneSkipper {
 
   // Most blocks start with empty planes, and then some in which only the mean is significant. Returns how
   // many it has passed.
+  //
+  //   0 0 0   1 1 0   m 0   m 0   m 0      empty planes; the mean's first one; its later bits, each alone
   H5WARP_INLINE uint32_t skip_top_planes(uint32_t planes) {
+    constexpr uint32_t kMostEmpty = 16;  // With these two, all lies within the window.
+    constexpr uint32_t kMostPairs = 18;
+    constexpr uint64_t kFirstOneOfMean = 0b011;
     const uint64_t bits = window();
-    const uint32_t empty = lesser(lowest_one(bits | 1 << 16), planes);
+    const uint32_t empty = lesser(lowest_one(bits | 1 << kMostEmpty), planes);
     const uint64_t rest = bits >> empty;
-    const bool mean_alone = (rest & 7) == 3 && empty < planes;
+    const bool mean_alone = low_bits(rest, 3) == kFirstOneOfMean && empty < planes;
     const uint32_t pairs =
-        lesser(lowest_one((rest >> 4 & kEvenBits<uint64_t>) | uint64_t{1} << 36) / 2, planes - empty - 1);
+        lesser(lowest_one((rest >> 4 & kEvenBits<uint64_t>) | uint64_t{1} << 2 * kMostPairs) / 2,
+               planes - empty - 1);
     const uint32_t with_mean = mean_alone ? pairs + 1 : 0;
     significant_ = mean_alone;
     position_ += empty + 2 * with_mean + significant_;
@@ -89,9 +96,9 @@ class PlaneSkipper {
     uint64_t bits = window();
     uint32_t entry = significant_ << LineTable::kStateShift;
     for (uint32_t i = 0; i < count; ++i) {
-      entry = kLineTable.entries[(entry & ~0xffU) | 1U << kLongest | low_bits(bits, kLongest)];
-      bits >>= entry & 15;
-      position_ += entry & 15;
+      entry = kLineTable.entries[(entry & LineTable::kStateMask) | 1U << kLongest | low_bits(bits, kLongest)];
+      bits >>= entry & LineTable::kFieldMask;
+      position_ += entry & LineTable::kFieldMask;
     }
     significant_ = entry >> LineTable::kStateShift;
     return count;

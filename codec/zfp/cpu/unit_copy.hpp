@@ -81,8 +81,7 @@ H5WARP_INLINE void copy_rows(const Region region, const Placement first, Copy co
   }
 }
 
-// The same for the unit's cells that are in the region. `first`
-// places its first block.
+// The same for the unit's cells that are in the region. `first` places its first block.
 template <class UInt, int Rank, class Copy>
 H5WARP_INLINE void copy_unit(const Grid& grid, const Region region, uint32_t unit, const Placement first,
                              Copy copy) {

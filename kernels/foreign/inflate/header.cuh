@@ -1,4 +1,8 @@
 // The two codes of a deflate block (RFC 1951, 3.2.5 to 3.2.7). It refuses the headers that zlib refuses.
+//
+//   literals - 257 (5 bits) | distances - 1 (5) | listed - 4 (4) | 3 bits for each | the words' lengths
+//
+// The listed lengths make a small third code, in which those of the other two are written, with repeats.
 #pragma once
 
 #include "kernels/foreign/inflate/shared.cuh"
@@ -16,6 +20,7 @@ constexpr uint32_t kBadHeader = 0;  // In place of its end.
 H5WARP_TABLE uint8_t kOrderOfLengths[kLengthSymbols] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
                                                         11, 4,  12, 3, 13, 2, 14, 1, 15};
 
+// These two compute the RFC's tables, whose steps double after every four lengths and every two distances.
 __device__ inline Meaning literal_meaning(uint32_t symbol) {
   if (symbol <= kEndOfBlock) return {symbol < kEndOfBlock ? kLiteral + symbol : 0, 0};
   if (symbol >= kLiteralSymbols - 1) return {symbol < kLiteralSymbols ? 258 : kUnused, 0};
@@ -47,6 +52,7 @@ __device__ __forceinline__ uint32_t read_word_lengths(Shared& shared, uint32_t b
     const uint32_t value = shared.distance_code.read(shared.peek(bit + lane_id()), next);
     uint32_t lane = 0;
     while (lane < kWarpSize && filled < symbols) {
+      // One shuffle gives length << 16 | count << 8 | the lane at which the next word begins.
       const uint32_t run = __shfl_sync(kAllLanes, value << 8 | next, lane);
       const uint32_t count = run >> 8 & 0xff;
       if (run >> 16 != kAsBefore) length = run >> 16;
@@ -87,6 +93,7 @@ __device__ __forceinline__ uint32_t read_codes(Shared& shared, uint32_t bit, boo
   const uint32_t literals = are_fixed ? kMostSymbols : kEndOfBlock + 1 + counts % 32;
   const uint32_t distances = are_fixed ? 32 : 1 + (counts >> 5) % 32;
   if (are_fixed) {
+    // The RFC's 8, 9, 7 and 8 bits.
     const uint32_t of_literal =
         8 + (thread >= 144 && thread < 256 ? 1 : 0) - (thread >= 256 && thread < 280 ? 1 : 0);
     if (thread < literals + distances) shared.word_lengths[thread] = thread < literals ? of_literal : 5;

@@ -1,4 +1,12 @@
-// Deflate's canonical Huffman codes, which a thread block builds together in shared memory.
+// Deflate's canonical Huffman codes, which a thread block builds together in shared memory. Padded to 15
+// bits, the words of each length fill one interval, in the order of their symbols:
+//
+//   0                                                 kCodeSpace
+//   | length 1                | length 2   | 3   | 3   |
+//                          limit_[1]    limit_[2]    limit_[3]
+//
+// So a word's length is one more than the count of limits that it has reached. A table has the short words'
+// answers.
 #pragma once
 
 #include "kernels/lanes.cuh"
@@ -23,8 +31,8 @@ struct Meaning {
 // are written: this then counts as a distance beyond all that deflate allows.
 constexpr uint32_t kUnused = 0xfe00;
 
-// base << 16 | the word's bits << 8 | those and the extra bits. Shifts take only the lowest 5 bits of a
-// count.
+// base << 16 | the word's bits << 8 | those and the extra bits. A GPU's shifts take only the lowest 5 bits of
+// a count, so `% 32` takes out either count for nothing.
 using Entry = uint32_t;
 
 __device__ __forceinline__ Entry entry_of(Meaning meaning, uint32_t length) {
@@ -91,7 +99,7 @@ class Code {
   // were.
   template <uint32_t Shortest>
   [[nodiscard]] __device__ __forceinline__ Entry search(uint32_t bits) const {
-    const uint32_t word = __brev(bits) >> (32 - kLongestWord);
+    const uint32_t word = __brev(bits) >> (32 - kLongestWord);  // A word comes highest bit first.
     uint32_t length = Shortest;
     H5WARP_UNROLL
     for (uint32_t i = Shortest; i <= kLongestWord; ++i) length += word >= limit_[i] ? 1 : 0;

@@ -13,13 +13,13 @@ constexpr bool kIsCramped = true;
 constexpr bool kIsCramped = false;
 #endif
 
-constexpr uint32_t kSpanWords =
-    kIsCramped ? 7 : 9;  // Odd, so that neighbouring threads read different banks.
+// Odd, so that neighbouring threads read different banks.
+constexpr uint32_t kSpanWords = kIsCramped ? 7 : 9;
 constexpr uint32_t kSpanBits = 32 * kSpanWords;
 constexpr uint32_t kRoundWords = kThreads * kSpanWords + 4;  // The last token may overhang.
-constexpr uint32_t kMostTokenBits = 48;
-constexpr uint32_t kRingSize = 64;
-constexpr uint32_t kLongestRepeat = 138;
+constexpr uint32_t kMostTokenBits = 48;   // Two words of 15 bits, with 5 and 13 extra bits.
+constexpr uint32_t kRingSize = 64;        // Of a map of exits, which looks one token ahead.
+constexpr uint32_t kLongestRepeat = 138;  // Of a word's length in a header.
 
 // The output is resolved a window at a time. A cell of it is kLiteral + a byte, a distance, or 0 while unset.
 constexpr uint32_t kWindowCells = kIsCramped ? 17408 : 20480;

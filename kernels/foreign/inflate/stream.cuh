@@ -1,6 +1,9 @@
 // Inflates one ordinary zlib stream (RFC 1950 and 1951) with a whole thread block. Each round gives every
 // thread a span of the input, finds where its tokens begin (spans.cuh), and writes them (window.cuh).
 //
+//   stream   prefix (2) | deflate block | deflate block | ... | Adler-32 (4)
+//   block    last, type (3 bits) | its two codes (header.cuh) | a round of 512 spans | a round | ... | end
+//
 // All threads take the same branches here. Each step moves on in the input, and is checked against its end
 // before anything is written, so every stream ends.
 #pragma once
@@ -40,10 +43,14 @@ class Stream {
   static constexpr uint32_t kFixed = 1;
   static constexpr uint32_t kDynamic = 2;
 
-  // Deflate, a window of at most 32 KiB, no dictionary, and right check bits.
   [[nodiscard]] __device__ bool has_zlib_prefix() const {
+    constexpr uint32_t kLargeWindow = 0x8000;  // Of more than 32 KiB.
+    constexpr uint32_t kMethod = 0x0f00;
+    constexpr uint32_t kDeflate = 0x0800;
+    constexpr uint32_t kHasDictionary = 0x20;
+    constexpr uint32_t kCheckDivisor = 31;
     const uint32_t prefix = uint32_t{shared_.stream[0]} << 8 | shared_.stream[1];
-    return (prefix & 0x8f20) == 0x0800 && prefix % 31 == 0;
+    return (prefix & (kLargeWindow | kMethod | kHasDictionary)) == kDeflate && prefix % kCheckDivisor == 0;
   }
 
   [[nodiscard]] __device__ bool is_past_end() const {

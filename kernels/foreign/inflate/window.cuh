@@ -3,6 +3,9 @@
 //   marked     a  b  2  .  .  .  9  .  .      a token's first cell has its byte or distance
 //   spread     a  b  2  2  2  2  x  y  z      sources before the window are read from the output
 //   resolved   a  b  a  b  a  b  x  y  z      those within it by pointer jumping
+//
+// A thread marks the tokens of its own span. After that the work goes by cells, so long matches are shared
+// evenly.
 #pragma once
 
 #include "kernels/foreign/inflate/shared.cuh"
@@ -51,6 +54,7 @@ __device__ __forceinline__ bool spread_matches(Shared& shared, const uint8_t* wi
     for (uint32_t k = 0; k < kInFlight; ++k) {
       const uint32_t i = first + k * kWarpSize;
       const uint32_t own = shared.cells[i];
+      // The nearest marked cell, at or before this one, is the highest one of this.
       const uint32_t marked_below = __ballot_sync(kAllLanes, own != 0) << (31 - lane);
       const uint32_t cell = cells[k] = __shfl_sync(kAllLanes, own, lane + bit_length(marked_below) - 32);
       const bool is_outside = cell < kLiteral && cell > i;
@@ -65,7 +69,8 @@ __device__ __forceinline__ bool spread_matches(Shared& shared, const uint8_t* wi
   return is_too_long;
 }
 
-// It needs no barrier: whichever state of a cell is read leads to the same byte.
+// Pointer jumping: a cell adds its source's distance to its own, until the source has a byte. It needs no
+// barrier, since whichever state of a cell is read leads to the same byte.
 __device__ __forceinline__ void resolve_and_store(Shared& shared, uint8_t* window, uint32_t size) {
   volatile uint16_t* cells = shared.cells;
   for (uint32_t i = threadIdx.x; i < size; i += kThreads) {
