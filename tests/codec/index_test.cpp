@@ -1,6 +1,7 @@
 #include "codec/plan.hpp"
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
+#include "tests/support/libzfp.hpp"
 
 namespace h5warp {
 namespace {
@@ -10,13 +11,14 @@ H5WARP_FOR_EACH_DECODER(Index);
 
 // Each chunk has more units than the largest partition, and so many warps and thread blocks.
 TEST_P(Index, WorksWithEveryPartitionSize) {
+  if (!libzfp::is_available()) GTEST_SKIP() << "needs libzfp";
   Random random(6);
   for (const Shape& shape : {Shape{150001, 1, 1, 1, 1}, Shape{403, 370, 1, 1, 1}, Shape{64, 50, 47, 1, 1},
                              Shape{23, 22, 21, 19, 1}}) {
     for (const ElementType type : {kFloat32, kFloat64}) {
       const ChunkSpec spec = spec_of(accuracy(0.01), type, shape);
       const Bytes values = make_values(random, spec, Texture::patchy);
-      const Bytes expected = reference_round_trip(spec, values);
+      const Bytes expected = libzfp::round_trip(spec, values);
       for (uint32_t log2 = 0; log2 <= kMaxPartitionLog2; ++log2) {
         const Bytes chunk = encode(spec, values, {}, log2);
         ASSERT_EQ(header_of(chunk).codec, Codec::zfp);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "tests/fixtures/decoders.hpp"
+#include "tests/support/libzfp.hpp"
 
 namespace h5warp {
 namespace {
@@ -125,10 +126,11 @@ TEST(Patching, GivesTheSameBytesOnEveryPath) {
 }
 
 TEST(Patching, LeavesTheUnitsOtherBlocksAsTheyWere) {
+  if (!libzfp::is_available()) GTEST_SKIP() << "needs libzfp";
   Random random(14);
   const ChunkSpec spec = spec_of(accuracy(0.01), kFloat32, {256, 1, 1, 1, 1});
   Bytes values = make_values(random, spec);
-  Bytes expected = reference_round_trip(spec, values);
+  Bytes expected = libzfp::round_trip(spec, values);
   set_element(values, 101, std::numeric_limits<float>::quiet_NaN());
   const Bytes decoded = decode_on_one_core(spec, encode(spec, values));
   EXPECT_TRUE(is_unharmed(spec, values, decoded));
@@ -174,10 +176,11 @@ TEST(Patching, KeepsTheValueNamedInTheSettings) {
 }
 
 TEST(Patching, NeverTurnsAValueIntoTheFill) {
+  if (!libzfp::is_available()) GTEST_SKIP() << "needs libzfp";
   const ChunkSpec plain = spec_of(accuracy(40), kFloat32, kVolume);
   Bytes values(raw_bytes(plain));
   for (size_t i = 0; i < values.size() / 4; ++i) set_element(values, i, 511.9F);
-  const auto rounded = element<float>(reference_round_trip(plain, values), 0);
+  const auto rounded = element<float>(libzfp::round_trip(plain, values), 0);
   ASSERT_NE(rounded, 511.9F);
   const ChunkSpec spec = spec_of(accuracy(40), kFloat32, kVolume, bit_cast<uint32_t>(rounded));
   EXPECT_TRUE(is_unharmed(spec, values, decode_on_one_core(spec, encode(spec, values))));

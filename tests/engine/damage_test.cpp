@@ -1,20 +1,9 @@
 // A damaged chunk is an error, and the same one, on every decoder.
-#include "codec/error.hpp"
 #include "tests/fixtures/compact_samples.hpp"
 #include "tests/fixtures/decoders.hpp"
 
 namespace h5warp {
 namespace {
-
-template <class Decode>
-Fault fault_in(Decode decode) {
-  try {
-    decode();
-  } catch (const DamagedChunk& damage) {
-    return damage.fault();
-  }
-  return Fault::none;
-}
 
 void flip_bit(Bytes& chunk, size_t bit) { chunk[bit / 8] ^= std::byte{1} << bit % 8; }
 

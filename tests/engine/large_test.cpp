@@ -1,6 +1,7 @@
 // Sizes at which 32-bit positions and the limits of a grid give out.
 #include "tests/fixtures/decoders.hpp"
 #include "tests/fixtures/lattice_samples.hpp"
+#include "tests/support/libzfp.hpp"
 
 namespace h5warp {
 namespace {
@@ -13,7 +14,7 @@ struct LargeChunk {
     Random random(60);
     const ChunkSpec slab_spec = spec_of(words, kFloat32, {512, 512, 4, 1, 1});
     const Bytes slab = make_values(random, slab_spec, Texture::noise);
-    expected_slab = is_zfp(spec.mode) ? reference_round_trip(slab_spec, slab)
+    expected_slab = is_zfp(spec.mode) ? libzfp::round_trip(slab_spec, slab)
                                       : decode_on_one_core(slab_spec, encode(slab_spec, slab));
     Bytes values;
     values.reserve(raw_bytes(spec));
@@ -50,6 +51,7 @@ std::vector<DecodePath> fastest_decoders() {
 INSTANTIATE_TEST_SUITE_P(, Large, testing::ValuesIn(fastest_decoders()), testing::PrintToStringParamName());
 
 TEST_P(Large, ChunkHasMoreThanFourBillionBits) {
+  if (!libzfp::is_available()) GTEST_SKIP() << "needs libzfp";
   static const LargeChunk large(precision(28));
   check(large);
 }
