@@ -1,6 +1,10 @@
 // The compact lattice's decoder. A thread block reads one chunk's model, and each of its warps then takes a
 // tile, with a thread for each lane of the wavefront.
 //
+//   the block   weights and alias tables, in shared memory (shared.cuh)
+//   a warp      one tile, its stream of refills, and a ring of each lane's latest cells
+//   a thread    a row at a time: an rANS state, and the neighbours in registers (lane.cuh)
+//
 // After every 32 steps the warp stores 32 cells of each lane. The lower lanes lag by up to 62 cells, which a
 // ring of 64 could not bridge. So each half of the lanes stores its own stretch:
 //
@@ -28,7 +32,7 @@ __device__ __forceinline__ bool run_wavefront(const SharedModel& shared, WarpMem
   Lane<Part, Masked> lane(shared, memory.rings, sheets, stored);
   const uint32_t steps = sheets.steps();
   const uint32_t last_store = sheets.length(0) + (sheets.lanes > kHalf ? 2 : 1) * kWarpSize;
-  Column upper{};
+  CrossSection upper{};
   lane.state().prefetch();
   for (uint32_t step = 0; step < last_store; step += kWarpSize) {
     if (step < steps) {
@@ -38,11 +42,11 @@ __device__ __forceinline__ bool run_wavefront(const SharedModel& shared, WarpMem
     }
     lane.state().prefetch();
     __syncwarp();
-    Column column = upper;
-    if (step != 0) upper = store.column(step - kWarpSize + lane_id());
+    CrossSection section = upper;
+    if (step != 0) upper = store.section(step - kWarpSize + lane_id());
     H5WARP_GPU_UNROLL(1)
-    for (uint32_t half = 2; half-- > 0; column = upper)
-      store.template store<Masked, kHalf>(memory.rings, column, half * kHalf);
+    for (uint32_t half = 2; half-- > 0; section = upper)
+      store.template store<Masked, kHalf>(memory.rings, section, half * kHalf);
     __syncwarp();
   }
   return lane.state().has_ended();
@@ -82,6 +86,7 @@ __device__ __forceinline__ Fault decode_tiles(const compact::Plan& plan, const C
   if (!index.find_model(words)) return Fault::index;
   if (!shared.read(plan, words)) return Fault::payload;
 
+  // Through a shuffle, which tells the compiler that the whole warp has the same value.
   const uint32_t warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
   if (first + warp >= touched) return Fault::none;
   const uint32_t number = touched_tile(plan.tiling, region, first + warp);

@@ -1,5 +1,10 @@
-// The zfp encoder: a thread for each unit. One pass measures and checks, and a second writes each unit
-// straight to its place, so the scratch holds no payload.
+// The zfp encoder: a thread for each unit, and a warp for each partition. A unit's place depends on the
+// lengths of all before it. Transforming twice costs less than keeping the bits, so the scratch holds no
+// payload:
+//
+//   measure_kernel   transform, count the bits, and decode again to find the blocks that loss would harm
+//   (a prefix sum of the lengths)
+//   write_kernel     transform again, and write each unit straight to its place
 #include "kernels/encode/partition.cuh"
 #include "kernels/tuning.hpp"
 #include "kernels/zfp/unit_encoder.cuh"
@@ -11,7 +16,7 @@ template <class UInt, int Rank>
 __device__ __forceinline__ void measure_unit(const zfp::Plan& plan, const Encoding& encoding, uint64_t chunk,
                                              uint32_t unit, ChunkHome verbatim) {
   const uint64_t number = encoding.unit_number(chunk, unit);
-  UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Tile<UInt, Rank>::of_warp());
+  UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Columns<UInt, Rank>::of_warp());
   const bool storing = verbatim.data != nullptr;
   uint32_t exact_blocks = storing ? encoding.exact_blocks[number] : 0;
   // Blocks that turn out to need exact values change the patches, so the unit goes round once more.
@@ -63,7 +68,8 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 
     const uint32_t unit = partition.first_unit + lane_id();
     SharingWriter out(payload, first_bit, first_bit + partition.length.bits);
-    UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit, Tile<UInt, Rank>::of_warp());
+    UnitEncoder<UInt, Rank> encoder(plan, encoding.batch.sources[chunk], unit,
+                                    Columns<UInt, Rank>::of_warp());
     encoder.write(encoder.transform(encoding.exact_blocks[encoding.unit_number(chunk, unit)], out), out);
     out.flush();
   });
@@ -71,7 +77,7 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 
 template <class UInt, int Rank>
 TaskShape unit_tasks(const Encoding& encoding) {
-  return partition_tasks(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Tile<UInt, Rank>::kBytes);
+  return partition_tasks(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Columns<UInt, Rank>::kBytes);
 }
 
 cudaError_t launch_measure(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch,

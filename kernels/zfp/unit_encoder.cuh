@@ -1,4 +1,6 @@
-// One thread's unit on its way from values to bits, in the thread's column of shared memory.
+// One thread's unit on its way from values to bits, in the thread's column of shared memory. Each step
+// overwrites the column: values, integers, coefficients, and then either planes to write or decoded values to
+// check.
 #pragma once
 
 #include "codec/simd/bit_transpose.hpp"
@@ -8,20 +10,21 @@
 #include "codec/zfp/unit_patches.hpp"
 #include "kernels/encode/encoding.hpp"
 #include "kernels/zfp/bit_writer.cuh"
-#include "kernels/zfp/tile.cuh"
+#include "kernels/zfp/columns.cuh"
 
 namespace h5warp::kernels {
 
 template <class UInt, int Rank>
 class UnitEncoder {
  public:
-  __device__ UnitEncoder(const zfp::Plan& plan, const Region& source, uint32_t unit, Tile<UInt, Rank> tile)
+  __device__ UnitEncoder(const zfp::Plan& plan, const Region& source, uint32_t unit,
+                         Columns<UInt, Rank> columns)
       : plan_(plan),
         coding_(plan.coding),
         source_(source),
         unit_(unit),
-        tile_(tile),
-        cells_(tile.cells(lane_id())) {}
+        columns_(columns),
+        cells_(columns.cells(lane_id())) {}
 
   // Writes the patches, and leaves the coefficients. Returns a bit for each block that is to follow.
   template <class Writer>
@@ -118,20 +121,24 @@ class UnitEncoder {
   static constexpr uint32_t kCells = zfp::kUnitCells<Rank>;
   static constexpr uint32_t kBlock = zfp::kBlockCells<Rank>;
   static constexpr uint32_t kBlocks = zfp::kUnitBlocks<Rank>;
-  static constexpr int kStride = Tile<UInt, Rank>::kStride;
+  static constexpr int kStride = Columns<UInt, Rank>::kStride;
   static constexpr UInt kMagnitude = zfp::Ieee<UInt>::kMagnitude;
+  static constexpr uint32_t kLengthAt = 7;  // A packed header has its planes, its length and its bits.
+  static constexpr uint32_t kBitsAt = kLengthAt + 5;
 
-  // A block's peak, and then its header. Several are indexed by a loop's counter, so they are in the tile.
+  // A block's peak, and then its header. Several are indexed by a loop's counter, so they are in shared
+  // memory.
   __device__ __forceinline__ UInt& note(uint32_t block) {
-    return kBlocks == 1 ? note_ : tile_.scales(lane_id())[block];
+    return kBlocks == 1 ? note_ : columns_.scales(lane_id())[block];
   }
 
   __device__ __forceinline__ zfp::BlockHeader header(uint32_t block) {
     const auto packed = static_cast<uint32_t>(note(block));
-    return {.bits = packed >> 12, .length = packed >> 7 & 31, .planes = packed & 127};
+    return {
+        .bits = packed >> kBitsAt, .length = packed >> kLengthAt & 31, .planes = packed % (1U << kLengthAt)};
   }
   __device__ __forceinline__ void set_header(uint32_t block, const zfp::BlockHeader& header) {
-    note(block) = header.bits << 12 | header.length << 7 | header.planes;
+    note(block) = header.bits << kBitsAt | header.length << kLengthAt | header.planes;
   }
 
   [[nodiscard]] __device__ Column<UInt, kStride> cells_of(uint32_t block) const {
@@ -285,7 +292,7 @@ class UnitEncoder {
   const zfp::Coding& coding_;
   const Region& source_;
   uint32_t unit_;
-  Tile<UInt, Rank> tile_;
+  Columns<UInt, Rank> columns_;
   Column<UInt, kStride> cells_;
   zfp::UnitPatches<UInt, Rank> patches_;  // In use once `examined_`.
   UInt note_ = 0;

@@ -1,4 +1,11 @@
-// Where a warp keeps its units.
+// Where a warp keeps its units. Each lane has a column, so lanes that index by data still use different
+// banks:
+//
+//                lane 0   lane 1   ...   lane 31
+//   row 0        cell 0   cell 0         cell 0       or a plane
+//   ...
+//   row 63       cell 63  cell 63        cell 63      256 rows in 4-D
+//   then         the scale of each of the unit's blocks, in 1-D and 2-D
 #pragma once
 
 #include "codec/zfp/plan.hpp"
@@ -8,7 +15,7 @@ namespace h5warp::kernels {
 
 // A warp's shared memory, with a column for each lane: its unit's bit planes, or its values.
 template <class UInt, int Rank>
-struct Tile {
+struct Columns {
   // In 1-D and 2-D the warp reads down a column together, which without padding would hit one bank.
   static constexpr int kStride = Rank < 3 ? kWarpSize + 1 : kWarpSize;
   static constexpr uint32_t kScaleRows = Rank < 3 ? zfp::kUnitBlocks<Rank> : 0;
@@ -17,7 +24,7 @@ struct Tile {
 
   UInt* data;
 
-  static __device__ Tile of_warp() {
+  static __device__ Columns of_warp() {
     extern __shared__ uint4 shared[];
     return {reinterpret_cast<UInt*>(shared + threadIdx.x / kWarpSize * (kBytes / sizeof(uint4)))};
   }
