@@ -6,6 +6,7 @@
 
 #include "array/resident.hpp"
 #include "array/write.hpp"
+#include "codec/plan.hpp"
 #include "codec/size_bounds.hpp"
 #include "engine/device_memory.hpp"
 
@@ -103,7 +104,7 @@ std::shared_ptr<const ListedArray> compress(const ArrayLayout& layout, const Str
 
   PackedChunks packed = [&] {
     if (!values.device) return compress_on_cpu(*empty, values, budget, interrupt);
-    if (layout.spec.is_compact()) return compress_through_host(*empty, values, budget, interrupt);
+    if (is_recoded(layout.spec)) return compress_through_host(*empty, values, budget, interrupt);
     return compress_on_gpu(Slicer(*empty, all, values, Form::coded), budget, interrupt);
   }();
   if (budget.out) {

@@ -41,8 +41,7 @@ class CpuWrite {
  private:
   void encode_slice() {
     const size_t count = slice_.chunks.size();
-    // Much of a compact chunk's encoding is one thread's work.
-    const bool apart = spec_.is_compact() || count >= size_t{tuning::kTasksForEachThread} * cpu_.threads;
+    const bool apart = is_recoded(spec_) || count >= size_t{tuning::kTasksForEachThread} * cpu_.threads;
     const CpuOptions each{.threads = divide_up<unsigned>(cpu_.threads, apart ? count : 1), .isa = cpu_.isa};
     const std::thread::id caller = std::this_thread::get_id();
     encoding_.resize(count);
@@ -99,7 +98,7 @@ void write_array(const ChunkedArray& old, const Selection& selection, const Stri
   const CpuOptions cpu = cpu_options_from_environment();
   if (!values.device) {
     CpuWrite(slicer, store, cpu).run(interrupt);
-  } else if (slicer.encodes() && old.layout().spec.is_compact()) {
+  } else if (slicer.encodes() && is_recoded(old.layout().spec)) {
     Compactor compactor(old.layout().spec, store, cpu);
     write_from_gpu(slicer, std::bind_front(&Compactor::add, &compactor), interrupt);
     compactor.flush();

@@ -61,7 +61,7 @@ EncodedChunk::EncodedChunk(const ChunkSpec& spec, const Region& values, const Cp
             return encode_run(plan, values, first_unit, units, isa);
           },
           is_lossy(spec.mode) ? std::nullopt : std::optional(values), options, partition_log2) {
-  if (spec.is_compact()) make_compact();
+  if (is_recoded(spec)) make_compact();
 }
 
 EncodedChunk EncodedChunk::of_runs(const ChunkSpec& spec, MakeRun make_run, const CpuOptions& options) {

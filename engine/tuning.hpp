@@ -161,5 +161,7 @@ constexpr Offload kLatticeOffload{
     .least_bytes = 512 << 10, .least_threaded_bytes = 0, .threads_to_match = {12, 6, 4, 12}};
 constexpr Offload kCompactOffload{
     .least_bytes = 2 << 20, .least_threaded_bytes = 0, .threads_to_match = {24, 12, 8, 24}};
+// For each Codec.
+constexpr std::array kOffloads{kLatticeOffload, kZfpOffload, kLatticeOffload, kCompactOffload};
 
 }  // namespace h5warp::tuning

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "kernels/codecs.hpp"
 #include "kernels/stages.hpp"
 
 namespace h5warp::kernels {
 
 BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<const DecodeRequest> requests) {
   const uint64_t verbatim_size = stored_bytes(verbatim_words(spec));
+  const GpuCodec& codec = gpu_codec(plan);
   BatchExtent extent{};
   const Region* last = nullptr;
   for (const DecodeRequest& request : requests) {
@@ -21,11 +23,7 @@ BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<con
     if (plan.coded.compact_tiles != 0)
       extent.compact_tiles =
           std::max(extent.compact_tiles, touched_tile_count(plan.compact.tiling, request.region));
-    const UnitRange units = units_around(plan, request.region);
-    const uint32_t tasks = plan.coded.codec == Codec::zfp
-                               ? divide_up(units.end - first_warp_unit(units), kWarpSize)
-                               : units.end - units.begin;
-    extent.unit_tasks = std::max(extent.unit_tasks, tasks);
+    extent.unit_tasks = std::max(extent.unit_tasks, codec.decoders_for(units_around(plan, request.region)));
   }
   return extent;
 }
@@ -39,8 +37,7 @@ cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& b
   if (status == cudaSuccess && batch.extent.compact_tiles != 0)
     status = decode_compact(plan.compact, batch, launch);
   if (status != cudaSuccess || batch.extent.unit_tasks == 0) return status;
-  return plan.coded.codec == Codec::zfp ? decode_zfp(plan.zfp, batch, launch)
-                                        : decode_lattice(plan.lattice, batch, launch);
+  return gpu_codec(plan).decode(plan, batch, launch);
 }
 
 }  // namespace h5warp::kernels

@@ -13,12 +13,6 @@ cudaError_t decode_compact(const lattice::Plan& plan, const Batch& batch, const 
 cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& launch);
 cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const Launch& launch);
 
-// zfp's units around a box that is not empty, or the ordinals of the tiles that it touches.
-H5WARP_INLINE UnitRange units_around(const Plan& plan, const Region& region) {
-  if (plan.coded.codec == Codec::zfp) return zfp::units_around(plan.zfp.grid, region);
-  return {.begin = 0, .end = lattice::touched_tile_count(plan.lattice.tiling, region)};
-}
-
 // zfp's warps take whole groups of kWarpSize units, so that a partition never straddles part of one.
 H5WARP_INLINE uint32_t first_warp_unit(UnitRange units) { return units.begin / kWarpSize * kWarpSize; }
 

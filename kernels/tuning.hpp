@@ -62,7 +62,7 @@ constexpr uint32_t kCompactBlocksPerProcessor = blocks_for(4, 2);
 template <class Word>
 constexpr uint32_t kLeanBlocksPerProcessor = blocks_for(sizeof(Word) == 8 ? 6 : 8, 4);
 template <class Word>
-constexpr uint32_t kGeneralBlocksPerProcessor = blocks_for(sizeof(Word) == 8 ? 3 : 5, 2);
+constexpr uint32_t kGeneralBlocksPerProcessor = blocks_for(sizeof(Word) == 8 ? 3 : 4, 2);
 
 constexpr uint32_t kInflateBlocksPerProcessor = blocks_for(3, 2);
 constexpr uint32_t kLz4WarpsPerBlock = 2;  // Few, since with large blocks most warps have nothing to do.

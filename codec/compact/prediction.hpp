@@ -97,10 +97,10 @@ class Prediction {
 
   // A residual is zigzagged towards the side to which the prediction leans, so that small ones are likelier.
   [[nodiscard]] H5WARP_INLINE Words residual_of(Words cell) const {
-    return lattice::fold(((cell - nearest_) ^ leans_up_) - leans_up_);
+    return lattice::to_zigzag(((cell - nearest_) ^ leans_up_) - leans_up_);
   }
   [[nodiscard]] H5WARP_INLINE Words cell_of(Words residual) const {
-    return nearest_ - leans_up_ + (lattice::unfold(residual) ^ leans_up_);
+    return nearest_ - leans_up_ + (lattice::from_zigzag(residual) ^ leans_up_);
   }
   // From 0, close to an integer, to 3, half way between two.
   [[nodiscard]] H5WARP_INLINE Words doubt() const { return (fixed_ ^ ~leans_up_) >> (kFractionBits - 3) & 3; }

@@ -10,8 +10,9 @@ namespace h5warp::lattice {
 template <class Lanes>
 H5WARP_INLINE typename Lanes::Bits rice_width(typename Lanes::Bits sum_over_32) {
   using Words = typename Lanes::Bits;
+  constexpr uint32_t kExponentOfHalf = 126;  // A float's exponent, less this, is an integer's bit length.
   const Words exponent = bit_cast<Words>(Lanes::to_float(sum_over_32)) >> 23;
-  return lesser(greater(exponent, Words{} + 126) - 126, Words{} + (kRawClass - 1));
+  return lesser(greater(exponent, Words{} + kExponentOfHalf) - kExponentOfHalf, Words{} + (kRawClass - 1));
 }
 
 H5WARP_INLINE StreamHeader make_stream_header(uint32_t count, Symbols kind, uint32_t least_class,
@@ -30,10 +31,10 @@ H5WARP_INLINE bool are_few_runs(uint32_t runs, uint32_t words) {
   return 3 * runs <= 32 * words && runs <= kTileCells;
 }
 
-// `folded` is 1 or 0.
+// `is_signed` is 1 or 0.
 template <class Words>
-H5WARP_INLINE Words runs_for(Words symbol, uint32_t folded) {
-  return (lesser(symbol, Words{} + 2 * kTileCells) + folded) >> folded;
+H5WARP_INLINE Words runs_for(Words symbol, uint32_t is_signed) {
+  return (lesser(symbol, Words{} + 2 * kTileCells) + is_signed) >> is_signed;
 }
 
 // A value gets a mask if it repeats, or is all that is left. So many are tried.

@@ -15,7 +15,8 @@ enum class Mapping : uint8_t {
   lattice,    // Any point of the dataset's lattice, where `scaled` reaches only the evenly spaced ones.
 };
 
-// A layer is 32 bits of every code. Two bits for each axis say how often it was differenced along it.
+// A layer is 32 bits of every code. Two bits for each axis give its order: how often it was differenced along
+// that axis. Order 1 along all three is Lorenzo prediction.
 constexpr uint32_t kOrderBits = 6;
 H5WARP_INLINE uint32_t order_along(uint32_t orders, int axis) { return orders >> 2 * axis & 3; }
 
@@ -69,7 +70,7 @@ H5WARP_INLINE Word packed_number(const std::byte* numbers, uint32_t index, uint3
 
 // What a stream's symbols are.
 enum class Symbols : uint8_t {
-  folded,  // Residuals 0, -1, 1, -2, ... as 0, 1, 2, 3, ...
+  zigzag,  // Residuals 0, -1, 1, -2, ... as 0, 1, 2, 3, ...
   plain,   // Residuals as they are.
   runs,    // One for each unit of a sparse layer's residuals: its sign, and its distance from the last.
 };
@@ -90,6 +91,9 @@ template <class Words>
 H5WARP_INLINE constexpr Words remainder_bits(Words group_class) {
   return group_class == kRawClass ? Words{} + 32 : greater(group_class, Words{} + 1) - 1;
 }
+
+// The largest class of which so many remainders fit a word.
+H5WARP_INLINE constexpr uint32_t widest_class_for(uint32_t per_word) { return 32 / per_word + 1; }
 
 // A group's quotients add up to less than 32, so they need no escapes and fit two registers.
 constexpr uint32_t kMaxUnaryBits = kGroupSymbols + 31;
@@ -130,12 +134,12 @@ constexpr uint32_t most_tile_words(uint32_t cells, uint32_t size) {
 }
 
 template <class Words>
-H5WARP_INLINE Words fold(Words residual) {
+H5WARP_INLINE Words to_zigzag(Words residual) {
   return residual << 1 ^ (0 - (residual >> 31));
 }
 
 template <class Words>
-H5WARP_INLINE Words unfold(Words symbol) {
+H5WARP_INLINE Words from_zigzag(Words symbol) {
   return symbol >> 1 ^ (0 - (symbol & 1));
 }
 

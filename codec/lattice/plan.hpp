@@ -67,10 +67,11 @@ H5WARP_INLINE bool is_valid(TileHeader header, const Plan& plan) {
   if (header.kind() == Mapping::scaled)
     mapped = header.shift <= number.most_unit_shift && (header.shift != 0 || has_lattice);
   if (header.kind() == Mapping::lattice) mapped = number.floating && has_lattice && header.shift == 0;
+  constexpr uint32_t kLowBitOfEachOrder = 0x555;
   const uint32_t orders = header.orders;
+  const bool has_order_three = (orders & orders >> 1 & kLowBitOfEachOrder) != 0;
   const bool layered = header.wide ? number.size == 8 : header.layer_orders(1) == 0;
-  return mapped && layered && (orders & orders >> 1 & 0x555) == 0 && header.patches <= kMaxPatches &&
-         header.reserved == 0;
+  return mapped && layered && !has_order_three && header.patches <= kMaxPatches && header.reserved == 0;
 }
 
 }  // namespace h5warp::lattice

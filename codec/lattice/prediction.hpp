@@ -37,7 +37,8 @@ H5WARP_INLINE bool needs_all_samples(uint32_t least_rating, uint32_t least_diffe
 
 // Which of `count` groups a sample is. The steps are of the golden ratio, which keeps in time with no shape.
 H5WARP_INLINE uint32_t sampled_group(uint32_t sample, uint32_t count) {
-  const uint32_t fraction = (sample + 1) * 0x9e3779b9U;
+  constexpr uint32_t kGoldenFraction = 0x9e3779b9;  // Of 2^32.
+  const uint32_t fraction = (sample + 1) * kGoldenFraction;
   return count <= kFirstSamples ? sample : uint64_t{fraction} * count >> 32;
 }
 
@@ -84,7 +85,7 @@ H5WARP_INLINE Prediction prediction_of(uint32_t least_rating, uint32_t plain_rat
     return plain_prediction(bases.least, plain_rating / kCandidates);
   const uint32_t candidate = least_rating % kCandidates - 1;
   return {.orders = candidate % 3 | candidate / 3 % 3 << 2 | candidate / 9 << 4,
-          .symbols = Symbols::folded,
+          .symbols = Symbols::zigzag,
           .base = candidate == 0 ? bases.median : bases.first_cell,
           .cost = cost};
 }

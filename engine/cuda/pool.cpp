@@ -40,7 +40,10 @@ class Pool {
   std::optional<Block> take(uint64_t context, int device, uint64_t bytes) {
     const std::scoped_lock lock(mutex_);
     Idle& idle = idle_of(context, device);
-    const auto found = std::ranges::find_if(idle.blocks, [bytes, most = size_class(bytes)](const Block& each) { return each.size >= bytes && each.size <= most; });
+    const auto found =
+        std::ranges::find_if(idle.blocks, [bytes, most = size_class(bytes)](const Block& each) {
+          return each.size >= bytes && each.size <= most;
+        });
     if (found == idle.blocks.end()) return std::nullopt;
     const Block block = *found;
     idle.bytes -= block.size;

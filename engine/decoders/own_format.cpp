@@ -149,8 +149,7 @@ void OwnDecoder::launch(const GpuRequests& requests) const { Decoder::launch(req
 #endif
 
 bool OwnDecoder::gpu_outruns(const CpuOptions& cpu, bool is_one_chunk) const {
-  const tuning::Offload& fast = is_zfp(spec().mode) ? tuning::kZfpOffload : tuning::kLatticeOffload;
-  const tuning::Offload& rule = spec().is_compact() ? tuning::kCompactOffload : fast;
+  const tuning::Offload& rule = tuning::kOffloads[static_cast<size_t>(preferred_codec(plan_))];
   if (is_one_chunk && raw_bytes(spec()) < rule.least_bytes) return false;
   if (is_one_chunk && raw_bytes(spec()) < rule.least_threaded_bytes) return true;
   return cpu.threads < rule.threads_to_match[static_cast<size_t>(cpu.isa)];

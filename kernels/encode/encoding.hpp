@@ -73,7 +73,7 @@ struct Encoding {
 // These fill in `lengths`. The first leaves a zero for each tile that it cannot take.
 bool has_usual_tiles(const lattice::Plan& plan);
 cudaError_t encode_lean(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
-cudaError_t encode_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
+cudaError_t encode_general(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch);
 cudaError_t measure_zfp(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch);
 
 cudaError_t find_places(const Encoding& encoding, const Launch& launch);

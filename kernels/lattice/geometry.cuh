@@ -31,7 +31,9 @@ struct alignas(16) Geometry : Placement {
   bool aligned;  // Whether the box's rows are whole, aligned vectors.
 
   [[nodiscard]] __device__ uint32_t row_of(uint32_t cell) const { return __umulhi(2 * cell, row_inverse); }
-  [[nodiscard]] __device__ uint32_t plane_of(uint32_t cell) const { return __umulhi(2 * cell, plane_inverse); }
+  [[nodiscard]] __device__ uint32_t plane_of(uint32_t cell) const {
+    return __umulhi(2 * cell, plane_inverse);
+  }
 
   struct Position {
     uint32_t x;

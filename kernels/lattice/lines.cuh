@@ -1,4 +1,5 @@
-// Walking along a cube's lines in place, `Count` of them side by side in each thread.
+// Walking along a cube's lines in place, `Count` of them side by side in each thread. A line is a chain of
+// dependent sums or differences, so its loads are issued several at a time, ahead of the arithmetic.
 #pragma once
 
 #include "kernels/lattice/shared_memory.cuh"
@@ -11,20 +12,20 @@ using FixedOrder = std::integral_constant<uint32_t, Order>;
 // Replaces the cells after the first by what Line(first cells, order).next(cells) gives.
 template <template <int, class> class Line, int Count, class Order>
 __device__ __forceinline__ void walk_line(CellAddress at, uint32_t distance, uint32_t length, Order order) {
-  constexpr uint32_t kBatch = 5;  // Loads that are under way at once.
+  constexpr uint32_t kUnderWay = 5;
   Line<Count, Order> line(at.cells<Count>(), order);
 #pragma unroll 1
-  for (--length; length >= kBatch; length -= kBatch) {
-    Cells<Count>* places[kBatch];
-    Cells<Count> loaded[kBatch];
+  for (--length; length >= kUnderWay; length -= kUnderWay) {
+    Cells<Count>* places[kUnderWay];
+    Cells<Count> loaded[kUnderWay];
 #pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i) {
+    for (uint32_t i = 0; i < kUnderWay; ++i) {
       at = at + distance;
       places[i] = &at.cells<Count>();
       loaded[i] = *places[i];
     }
 #pragma unroll
-    for (uint32_t i = 0; i < kBatch; ++i) *places[i] = line.next(loaded[i]);
+    for (uint32_t i = 0; i < kUnderWay; ++i) *places[i] = line.next(loaded[i]);
   }
 #pragma unroll 1
   for (; length > 0; --length) {

@@ -20,16 +20,23 @@ struct alignas(4 * Count) Cells {
   uint32_t at[Count];
 };
 
-// A place among a cube's cells. They lie in an order that keeps a warp's threads in different banks, whether
-// each takes its own 32 or they take neighbours.
+// A place among a cube's cells. They are swizzled, which keeps a warp's threads in different banks whether
+// each takes its own 32 or they take neighbours. A thread's 32 are one line of 8 vectors, and the line's
+// number is XORed into the vector's:
+//
+//   line 0    0 1 2 3 4 5 6 7
+//   line 1    1 0 3 2 5 4 7 6
+//   line 2    2 3 0 1 6 7 4 5
 struct CellAddress {
+  static constexpr uint32_t kVectorBits = 7 << 4;  // Those of an address that choose a vector in its line.
+
   uint32_t byte;  // In shared memory, were the cells in order.
 
   __device__ CellAddress operator+(uint32_t cells) const { return {byte + 4 * cells}; }
 
   template <int Count>
   [[nodiscard]] __device__ Cells<Count>& cells() const {
-    return *static_cast<Cells<Count>*>(__cvta_shared_to_generic(byte ^ (byte >> 3 & 0x70)));
+    return *static_cast<Cells<Count>*>(__cvta_shared_to_generic(byte ^ (byte >> 3 & kVectorBits)));
   }
 };
 

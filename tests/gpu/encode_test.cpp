@@ -107,7 +107,8 @@ TEST_P(GpuEncoder, LatticeLeavesOnlyMaskedTilesToTheGeneralKernel) {
     expect_lean_until(spec_of(tolerance(0.01), kFloat32, shape), NAN, noise);
     expect_lean_until(spec_of(tolerance(0.01), kFloat32, shape), 1e20F, drizzle);
     expect_lean_until(spec_of(tolerance(0.01), {.kind = Kind::ieee_float, .size = 8}, shape), -9999.0, noise);
-    expect_lean_until(spec_of({}, {.kind = Kind::unsigned_integer, .size = 2}, shape), uint16_t{60000}, count);
+    expect_lean_until(spec_of({}, {.kind = Kind::unsigned_integer, .size = 2}, shape), uint16_t{60000},
+                      count);
     expect_lean_until(spec_of({}, {.kind = Kind::signed_integer, .size = 4}, shape), 1 << 30, count);
   }
 }

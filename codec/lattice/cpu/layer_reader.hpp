@@ -1,4 +1,5 @@
-// From a stream to a layer's cells, less their base.
+// From a stream to a layer's cells, less their base. Lorenzo prediction is undone by a prefix sum along each
+// axis, from one buffer into the other: within vectors along x, and from vector to vector along y and z.
 #pragma once
 
 #include "codec/lattice/cpu/rice_reader.hpp"

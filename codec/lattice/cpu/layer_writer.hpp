@@ -1,4 +1,5 @@
-// From a layer's cells to a stream.
+// From a layer's cells to a stream. Lorenzo prediction's residuals are differences along z, y and x in turn,
+// each of which subtracts vectors that lie a plane, a row or a cell apart.
 #pragma once
 
 #include "codec/lattice/cpu/fill_in.hpp"
@@ -94,23 +95,24 @@ class LayerWriter {
     if (kind == Symbols::plain)
       return each_vector<uint32_t>(cells,
                                    [&](size_t i) H5WARP_LAMBDA { store(symbols + i, residuals_at(i)); });
-    each_vector<uint32_t>(cells, [&](size_t i) H5WARP_LAMBDA { store(symbols + i, fold(residuals_at(i))); });
+    each_vector<uint32_t>(cells,
+                          [&](size_t i) H5WARP_LAMBDA { store(symbols + i, to_zigzag(residuals_at(i))); });
   }
 
   // Along x, out of `rows_`.
   void difference_cells(const Placement tile, uint32_t order) {
     const uint32_t* from = rows_.data();
-    const auto fold_each = [&](auto predicted) H5WARP_LAMBDA {
-      make_symbols(tile.cells(), Symbols::folded,
+    const auto code_each = [&](auto predicted) H5WARP_LAMBDA {
+      make_symbols(tile.cells(), Symbols::zigzag,
                    [&](size_t i) H5WARP_LAMBDA { return load(from + i) - predicted(from + i); });
     };
-    if (order == 0) return fold_each([](const uint32_t*) H5WARP_LAMBDA { return 0; });
-    order == 1 ? fold_each([](const uint32_t* at) H5WARP_LAMBDA { return load(at - 1); })
-               : fold_each([](const uint32_t* at) H5WARP_LAMBDA { return 2 * load(at - 1) - load(at - 2); });
+    if (order == 0) return code_each([](const uint32_t*) H5WARP_LAMBDA { return 0; });
+    order == 1 ? code_each([](const uint32_t* at) H5WARP_LAMBDA { return load(at - 1); })
+               : code_each([](const uint32_t* at) H5WARP_LAMBDA { return 2 * load(at - 1) - load(at - 2); });
     uint32_t* symbols = planes_.data();
     for (uint32_t row = 0; row < tile.cells(); row += tile.extent[0]) {
-      symbols[row] = fold(from[row]);
-      symbols[row + 1] = fold(from[row + 1] - from[row]);
+      symbols[row] = to_zigzag(from[row]);
+      symbols[row + 1] = to_zigzag(from[row + 1] - from[row]);
     }
   }
 
@@ -185,7 +187,8 @@ class LayerWriter {
     Runs found = list_nonzero(symbols, count);
     if (!are_few_runs(found.nonzero_symbols, dense_words)) return {};
     const std::span positions(positions_.data(), found.nonzero_symbols);
-    found.count = kind == Symbols::folded ? make_runs<1>(symbols, positions) : make_runs<0>(symbols, positions);
+    found.count =
+        kind == Symbols::zigzag ? make_runs<1>(symbols, positions) : make_runs<0>(symbols, positions);
     if (!are_few_runs(found.count, dense_words)) return {};
     runs_.prepare(rows_.data(), found.count, Symbols::runs);
     found.are_ready = true;
@@ -193,15 +196,15 @@ class LayerWriter {
   }
 
   // Into `rows_`. Returns their number, or one too many for a tile.
-  template <uint32_t Folded>
+  template <uint32_t Signed>
   uint32_t make_runs(const uint32_t* symbols, std::span<const uint32_t> positions) {
     constexpr size_t kUsual = 4;  // Few have more units, so the inner loop is seldom entered.
     uint32_t* runs = rows_.data();
     size_t written = 0;
     uint32_t last = 0;
     for (const uint32_t position : positions) {
-      const uint32_t negative = symbols[position] & Folded;
-      const size_t units = runs_for(symbols[position], Folded);
+      const uint32_t negative = symbols[position] & Signed;
+      const size_t units = runs_for(symbols[position], Signed);
       if (written + units > kTileCells) return kTileCells + 1;
       for (size_t i = 1; i < kUsual; ++i) runs[written + i] = negative;
       for (size_t i = kUsual; i < units; ++i) runs[written + i] = negative;

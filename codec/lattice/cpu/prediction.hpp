@@ -1,4 +1,7 @@
-// Sampling a layer's groups for the cost of each prediction.
+// Choosing a layer's orders by the cost of each choice on a sample of its groups.
+//
+// Lanes hold a group's cells. The 27 vectors of their neighbours, up to two back along each axis, are
+// differenced in place, an axis at a time, into the residuals of all 27 choices.
 #pragma once
 
 #include "codec/lattice/cpu/cells.hpp"

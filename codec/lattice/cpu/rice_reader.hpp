@@ -1,4 +1,8 @@
-// Reading a stream of Rice-coded symbols.
+// Reading a stream of Rice-coded symbols, in passes that each fill whole vectors:
+//
+//   unary bits    1 0 0 1 1 0 1     the positions of the ones, a byte each
+//   positions     0     3 4   6     less their neighbours, less one
+//   quotients     0     2 0   1     times the group's unit, plus its unpacked remainders
 #pragma once
 
 #include "codec/lattice/cpu/cells.hpp"
@@ -7,7 +11,7 @@ namespace h5warp::lattice::H5WARP_ISA {
 
 class RiceReader {
  public:
-  // Unfolds the symbols if they are folded. Returns the stream's length in words, or 0 if it is malformed.
+  // Undoes the zigzag, if there is one. Returns the stream's length in words, or 0 if it is malformed.
   uint32_t read(StreamHeader header, const std::byte* stream, uint32_t words_left, uint32_t* symbols) {
     // A copy, since vectors read further past the stream's end than a chunk's tail allows.
     __builtin_memcpy(stream_, stream, size_t{4} * lesser(words_left, kMaxStreamWords));
@@ -15,7 +19,7 @@ class RiceReader {
     uint32_t coded_groups = 0;
     if (!read_classes(header, words, coded_groups) || words > lesser(words_left, kMaxStreamWords)) return 0;
     if (!read_quotients(header, coded_groups)) return 0;
-    if (header.kind() != Symbols::folded) {
+    if (header.kind() != Symbols::zigzag) {
       combine<false, false>(header, symbols);
     } else {
       has_short_fields_ ? combine<true, true>(header, symbols) : combine<true, false>(header, symbols);
@@ -71,7 +75,7 @@ class RiceReader {
     return longest <= kMaxUnaryBits && total == 32 * words - __builtin_clz(last);
   }
 
-  template <bool Folded, bool Short>
+  template <bool Signed, bool Short>
   __attribute__((noinline)) void combine(StreamHeader header, uint32_t* symbols) const {
     const std::byte* remainders = word_at(header.remainders_at());
     const uint8_t* quotients = quotients_;
@@ -83,7 +87,7 @@ class RiceReader {
         const Words symbol = widen<uint32_t, uint8_t>(quotients + i) * facts.quotient_unit +
                              (Short ? unpack_short_fields(remainders, i, facts.width)
                                     : unpack_fields(remainders, i, facts.width));
-        store(symbols + i, Folded ? unfold(symbol) : symbol);
+        store(symbols + i, Signed ? from_zigzag(symbol) : symbol);
       }
       remainders += facts.width * kGroupSymbols / 8;
       quotients += facts.quotients;

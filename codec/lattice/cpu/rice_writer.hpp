@@ -1,4 +1,8 @@
 // Writing a stream of Rice-coded symbols.
+//
+// Within a group each step depends on the last, so a vector takes several groups: transposed, lane g has the
+// symbols of group g, and makes its width, its quotients in unary and its packed remainders. Only joining the
+// groups' bits is scalar.
 #pragma once
 
 #include "codec/bit_writer.hpp"

@@ -53,9 +53,10 @@ class TileWriter {
     Word* codes = codes_.data();
     values_.each_rounded(values,
                          [=](size_t i, auto rounded) H5WARP_LAMBDA { store(codes + i, rounded.code); });
-    // Rounding keeps the values' order.
-    const Range<Word> range =
-        values_.are_special(aside_) ? values_.range_on_lattice() : range_of_codes(codes, tile_->cells());
+    // Rounding keeps the order of floats' keys. An unsigned integer's key may wrap.
+    const Range<Word> range = plan_.number.floating && values_.are_special(aside_)
+                                  ? values_.range_on_lattice()
+                                  : range_of_codes(codes, tile_->cells());
     take({.mapping = lattice_mapping(plan_, range), .shift = 0}, codes, range);
   }
 

@@ -1,4 +1,10 @@
-// The lattice decoder: a thread block takes a few tiles in turn.
+// The lattice decoder. A thread block of 128 threads takes a few tiles in turn, and each tile passes through
+// one cube of shared memory:
+//
+//   chunk --> cube: the stream --> registers: 32 symbols each --> cube: cells --> the caller's array
+//       staging.cuh           rice.cuh, residuals.cuh     integrate.cuh     store.cuh
+//
+// A tile of 64-bit codes that span more than 31 bits has two layers, and a cube for each.
 #include "kernels/lattice/decode/residuals.cuh"
 #include "kernels/lattice/decode/rice.cuh"
 #include "kernels/lattice/decode/staging.cuh"
@@ -83,9 +89,9 @@ class TileDecoder {
                     [&](uint32_t words) { check_length(stream, words, last); });
     ThreadCells cells;
     require(rice.read(cells));
-    if (stream.kind == Symbols::folded) {
+    if (stream.kind == Symbols::zigzag) {
 #pragma unroll
-      for (uint32_t& cell : cells) cell = unfold(cell);
+      for (uint32_t& cell : cells) cell = from_zigzag(cell);
     }
 
     Cube& cube = shared_.cubes[layer];

@@ -1,4 +1,15 @@
-// Undoing the differences: along x in registers, and along y and z through the cube.
+// Undoing Lorenzo prediction. Its residuals are differences along each axis in turn, once or twice, so prefix
+// sums along the axes bring the cells back. Each axis is summed where that is cheapest:
+//
+//   x   in registers: a thread has 32 consecutive cells, and restarts its sum where a row starts
+//   y   in the cube: a thread walks down a column or two of one plane
+//   z   on the way out (store.cuh): a thread walks through the planes, and stores each sum at once
+//
+// Rows need not be 32 long. One that crosses threads is finished by a segmented scan of their last cells:
+//
+//   thread    |        0        |        1        |        2        |
+//   rows      [ a a a a a a a a   a a a ][ b b b b   b b b b b b b ][ c
+//   carry                        +a +a +a           +b ...        +b
 #pragma once
 
 #include "kernels/lattice/decode/job.cuh"
@@ -20,12 +31,14 @@ __device__ __forceinline__ void sum_rows(ThreadCells& cells, const Geometry& til
   const uint32_t own = kThreadCells * threadIdx.x;
   const uint32_t x = own - tile.row_of(own) * length;
   uint32_t starts = tile.starts_from(x);
+  // The first of order 2's two sums leaves out a row's first cell, as if the row started at its second too.
   if (first == 1) starts |= starts << 1 | (x == 1);
 #pragma unroll
   for (uint32_t i = 1; i < kThreadCells; ++i) add_if(~starts & 1U << i, cells[i], cells[i - 1]);
   if (length < kThreadCells && (length & (length - 1)) == 0) return;
 
   // Each thread's last cell goes on to the later ones in its row.
+  // `opener` is the thread in which the row starts, and `reach` keeps the scan from going back beyond it.
   const uint32_t opener = (own - x + first) / kThreadCells;
   const uint32_t reach = starts != 0 ? 0 : lesser(threadIdx.x - opener, lane_id());
   const uint32_t last = warp_prefix_sum(cells[kThreadCells - 1], reach);
@@ -33,7 +46,7 @@ __device__ __forceinline__ void sum_rows(ThreadCells& cells, const Geometry& til
   uint32_t carry = __shfl_up_sync(kAllLanes, last, 1);
   __syncthreads();
   carry = (lane_id() == 0 ? 0 : carry) + sums.before(opener / kWarpSize);
-  const uint32_t continued = (starts - 1) & ~starts;
+  const uint32_t continued = (starts - 1) & ~starts;  // The cells before the first start.
 #pragma unroll
   for (uint32_t i = 0; i < kThreadCells; ++i) add_if(continued & 1U << i, cells[i], carry);
 }
@@ -45,6 +58,7 @@ class LineSums {
   __device__ LineSums(const Cells<Count>& first, Order order) : values_(first), order_(order) {}
 
   __device__ __forceinline__ const Cells<Count>& next(const Cells<Count> residuals) {
+    // The factors are 0 or 1: only order 2 keeps the slope, and order 0 not even the value.
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       slopes_.at[i] = slopes_.at[i] * (order_ / 2) + residuals.at[i];

@@ -1,4 +1,11 @@
 // Finding the cells that a tile sets aside, a warp for each patch.
+//
+// A patch stores its set's outline: the set less itself, moved by a cell along some axes, in arithmetic
+// modulo two. It lists those marks by the gaps between them. The lanes share the gaps, place their marks by a
+// prefix sum, and undo the differences on a bitmap, of which each lane has four words.
+//
+//   marks   . . 1 . . . 1 . .
+//   set     . . 1 1 1 1 . . .     the parity of the marks so far
 #pragma once
 
 #include "codec/bit_reader.hpp"
@@ -42,6 +49,7 @@ __device__ __forceinline__ bool mark_gaps(PatchHeader header, WordReader gaps, u
   return true;
 }
 
+// Along x. A word is inverted if the words before it have an odd number of marks, which a ballot counts.
 __device__ __forceinline__ void integrate_neighbours(uint32_t* set) {
   uint32_t ones_before = 0;
 #pragma unroll

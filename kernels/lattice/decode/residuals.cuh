@@ -1,4 +1,6 @@
-// From symbols to a residual for each cell, where the two are not one to one. The cube is their exchange.
+// From symbols to a residual for each cell, where the two are not one to one: runs give only the residuals
+// that are not zero, and absent cells have none. A thread's symbols then belong to other threads' cells, so a
+// prefix sum gives their places, and they change hands in the cube.
 #pragma once
 
 #include "kernels/lattice/decode/job.cuh"

@@ -1,13 +1,30 @@
-// Decoding a stream of Rice-coded symbols, two groups in each thread.
+// Decoding a stream of Rice-coded symbols, two groups of 16 in each thread.
+//
+// A Rice code is a quotient in unary and a remainder of fixed width. The stream keeps the two apart, so no
+// thread has to read what comes before its own:
+//
+//   | header | a class for each group | quotients: 1 001 1 01 ... | remainders |
+//
+// - The remainders of a group start at the sum of the widths before it: a prefix sum over the classes.
+// - Each quotient ends in a one, so those of the n-th coded group start after one number 16 n. The threads
+//   count the ones in three words each, and a second prefix sum says in which word each 16th one lies.
+//
+// Both sums, and that of the coded groups, share one word and so one pass over the warp.
 #pragma once
+
+#include <bit>
 
 #include "kernels/lattice/decode/job.cuh"
 
 namespace h5warp::kernels::tiles {
 
+// Where the three sums lie in that word. Each has room for a warp's total.
+constexpr uint32_t kCodedGroupsAt = 12;  // The widths are below it.
+constexpr uint32_t kOnesAt = 19;
+
 // What a group's class means, looked up since that takes fewer instructions.
 struct alignas(16) ClassFacts {
-  static constexpr uint32_t kCoded = 1 << 12;
+  static constexpr uint32_t kCoded = 1 << kCodedGroupsAt;
 
   uint32_t sizes;  // The remainders' width, plus kCoded if there are quotients.
   uint32_t mask;
@@ -26,6 +43,7 @@ struct alignas(16) ClassFacts {
 };
 
 constexpr uint32_t kThreadUnaryWords = divide_up(kMaxUnaryWords, kThreads);
+constexpr uint32_t kUnaryWordMask = std::bit_ceil(kMaxUnaryWords) - 1;  // Keeps a damaged stream in the cube.
 
 struct RiceScratch {
   ClassFacts classes[kRawClass + 1];
@@ -64,14 +82,14 @@ class RiceReader {
       const uint32_t field = low_bits(fields >> i * stream.class_bits, stream.class_bits);
       classes_[i] = 2 * threadIdx.x + i < stream.groups ? stream.least_class + field : 0;
     }
-    uint32_t own = facts(0).sizes + facts(1).sizes;  // Ones are counted from bit 19 on.
+    uint32_t own = facts(0).sizes + facts(1).sizes;
     uint32_t ones[kThreadUnaryWords];
 #pragma unroll
     for (uint32_t i = 0; i < kThreadUnaryWords; ++i) {
       const uint32_t word = kThreadUnaryWords * threadIdx.x + i;
       ones[i] = word < stream.unary_words ? count_ones(unary[word]) : 0;
     }
-    own += (ones[0] + ones[1] + ones[2]) << 19;
+    own += (ones[0] + ones[1] + ones[2]) << kOnesAt;
 
     const uint32_t inclusive = warp_prefix_sum(own, lane_id());
     scratch.widths_and_ones.publish(widths_and_ones(inclusive));
@@ -91,7 +109,7 @@ class RiceReader {
     remainder_bit_ =
         lesser(32 * stream.remainders_at + kGroupSymbols * (before & 0xffff), 32 * kMaxStreamWords);
     const uint32_t end = scratch.group_ends[group];
-    const uint32_t word = end >> 16 & 511;
+    const uint32_t word = end >> 16 & kUnaryWordMask;
     unary_bit_ = 32 * stream.unary_at;
     if (group != 0)
       unary_bit_ += 32 * word + past_nth_one(unary[word], kGroupSymbols * group - (end & 0xffff));
@@ -101,8 +119,9 @@ class RiceReader {
   __device__ __forceinline__ bool read(ThreadCells& symbols) {
     const uint32_t widest = greater(classes_[0], classes_[1]);
     bool intact = widest <= kRawClass;
-    if (__any_sync(kAllLanes, widest > 9)) {
-      intact &= __any_sync(kAllLanes, widest > 17) ? read_groups<1>(symbols) : read_groups<2>(symbols);
+    if (__any_sync(kAllLanes, widest > widest_class_for(4))) {
+      intact &= __any_sync(kAllLanes, widest > widest_class_for(2)) ? read_groups<1>(symbols)
+                                                                    : read_groups<2>(symbols);
     } else if (__any_sync(kAllLanes, widest > 0)) {
       intact &= read_groups<4>(symbols);
     } else {
@@ -113,8 +132,13 @@ class RiceReader {
   }
 
  private:
-  static __device__ uint32_t widths_and_ones(uint32_t sums) { return low_bits(sums, 12) | sums >> 19 << 16; }
-  static __device__ uint32_t coded_groups(uint32_t sums) { return low_bits(sums >> 12, 7); }
+  // A whole tile's sums need more room: half a word each for the widths and the ones.
+  static __device__ uint32_t widths_and_ones(uint32_t sums) {
+    return low_bits(sums, kCodedGroupsAt) | sums >> kOnesAt << 16;
+  }
+  static __device__ uint32_t coded_groups(uint32_t sums) {
+    return low_bits(sums >> kCodedGroupsAt, kOnesAt - kCodedGroupsAt);
+  }
 
   [[nodiscard]] __device__ const ClassFacts& facts(uint32_t group) const {
     return facts_[classes_[group] & kRawClass];
@@ -141,6 +165,8 @@ class RiceReader {
     for (uint32_t group = 0; group < 2; ++group) {
       const ClassFacts coding = facts(group);
       const uint32_t width = coding.sizes % ClassFacts::kCoded;
+      // Reversed, the next one is the highest, which one instruction finds. Shifting the pair of words right
+      // by its position brings the bits after it to the top.
       uint32_t next = __brev(peek(staged_, unary_bit_));
       uint32_t after_next = __brev(peek(staged_ + 1, unary_bit_));
       uint32_t positions = 0;

@@ -1,4 +1,8 @@
 // The way out: the sum along z, the mapping to values, and the patches.
+//
+// Neighbouring threads take neighbouring columns of the first plane, so a warp's stores are coalesced. Each
+// goes through the planes with its sums in registers, and adds a fixed distance to its address. Absent cells
+// get the first patch's value at once; other patches are written over the result afterwards.
 #pragma once
 
 #include "codec/lattice/mapping.hpp"

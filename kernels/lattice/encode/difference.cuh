@@ -1,4 +1,5 @@
-// Taking the differences: along z and y in the cube, and along x in registers.
+// Lorenzo prediction's residuals, as differences along each axis in turn. Along z and y a thread walks a line
+// in the cube. Along x it takes its own 32 cells into registers, where they stay for the Rice coder.
 #pragma once
 
 #include "kernels/lattice/encode/absent.cuh"

@@ -1,4 +1,11 @@
 // The lattice encoder for any tile. It makes the CPU's choices, with a thread block for each pass.
+//
+// One cube keeps the values, from which patches and trials are made, and another takes the layer. A thread
+// has 32 consecutive cells, so a set of cells is one word in each thread, and every choice is a reduction
+// over the block that all threads follow alike.
+//
+//   load --> special cells --> suspects worth a mask --> patches --> mapping --> prediction --> stream
+//                                                           ^--- rare trials, with other cells aside ---'
 #include "codec/lattice/special.hpp"
 #include "kernels/lattice/encode/job.cuh"
 #include "kernels/lattice/encode/tile_writer.cuh"
@@ -103,10 +110,13 @@ class TileEncoder {
 
     const bool on_lattice = is_on_lattice(plan_, range);
     trials_ = 1U << kNothingAside;
-    if (range.width() != 0 && may_have_suspects) note_suspects(keys, FilledValues<Word>(values_, tile_, special_), range);
+    if (range.width() != 0 && may_have_suspects)
+      note_suspects(keys, FilledValues<Word>(values_, tile_, special_), range);
     if (on_lattice && has_huge_values(plan_, range)) note_huge_values();
     if (!on_lattice) return {.aside = special_, .grid = Trial::Grid::own};
-    return {.aside = special_, .grid = uniform(is_in_first_stretch(plan_, range)) ? Trial::Grid::first_stretch : Trial::Grid::lattice};
+    return {.aside = special_,
+            .grid = uniform(is_in_first_stretch(plan_, range)) ? Trial::Grid::first_stretch
+                                                               : Trial::Grid::lattice};
   }
 
   // Returns whether any thread has a new one.
@@ -172,7 +182,9 @@ class TileEncoder {
 #pragma unroll 1
     for (; suspects_ != 0; suspects_ &= suspects_ - 1) {
       const uint32_t set = shared_.candidates[lowest_one(suspects_)][threadIdx.x];
-      const auto with_codes = [&](auto body) { with_codes_of<Word>(plan_, trial.on_lattice(), mapping, body); };
+      const auto with_codes = [&](auto body) {
+        with_codes_of<Word>(plan_, trial.on_lattice(), mapping, body);
+      };
       if (!is_worth_masking(values_, tile_, set, trial.aside, with_codes)) continue;
       trial.aside |= set;
       masks_an_extreme |= lowest_one(suspects_) != 0;
@@ -244,7 +256,7 @@ cudaError_t launch_general(const lattice::Plan& plan, const Encoding& encoding, 
 
 }  // namespace
 
-cudaError_t encode_tiles(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
+cudaError_t encode_general(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
   return (plan.number.size == 8 ? launch_general<uint64_t> : launch_general<uint32_t>)(plan, encoding,
                                                                                        launch);
 }

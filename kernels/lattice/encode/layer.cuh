@@ -33,9 +33,9 @@ __device__ __forceinline__ uint32_t write_layer(const Layer& layer, const Predic
                                                 uint32_t* out) {
   ThreadCells symbols;
   take_residuals(layer, prediction, symbols);
-  if (prediction.symbols == Symbols::folded) {
+  if (prediction.symbols == Symbols::zigzag) {
 #pragma unroll
-    for (uint32_t& symbol : symbols) symbol = fold(symbol);
+    for (uint32_t& symbol : symbols) symbol = to_zigzag(symbol);
   }
   const uint32_t count = layer.absent != nullptr ? drop_absent(layer, symbols) : layer.tile.cell_count;
   keep_symbols(symbols, first_cells(count, threadIdx.x));

@@ -114,7 +114,8 @@ class LeanEncoder {
       shift_ = shift_for(value);
       write_header(plain_prediction(static_cast<int32_t>(value) >> (shift_ - 1), 0));
       if (threadIdx.x == 0)
-        out_[kHeaderWords] = bit_cast<uint32_t>(make_stream_header(tile_.cell_count, Symbols::plain, 0, 0, 0));
+        out_[kHeaderWords] =
+            bit_cast<uint32_t>(make_stream_header(tile_.cell_count, Symbols::plain, 0, 0, 0));
       return kHeaderWords + 1;
     }
     return 0;
@@ -131,13 +132,15 @@ class LeanEncoder {
 
 template <class Codes>
 __global__ void __launch_bounds__(kThreads, tuning::kLeanBlocksPerProcessor<typename Codes::Word>)
-    lean_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan, const __grid_constant__ Encoding encoding,
-                const __grid_constant__ Codes codes, uint32_t tiles) {
+    lean_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+                const __grid_constant__ Encoding encoding, const __grid_constant__ Codes codes,
+                uint32_t tiles) {
   using Word = typename Codes::Word;
   __shared__ Values<Word> values;
-  encode_each_tile<Word>(tasks, tiles, plan.tiling, encoding, false, [&](const Geometry& tile, uint32_t* const& out) {
-    return LeanEncoder<Codes>(plan, codes, tile, values, out).encode();
-  });
+  encode_each_tile<Word>(tasks, tiles, plan.tiling, encoding, false,
+                         [&](const Geometry& tile, uint32_t* const& out) {
+                           return LeanEncoder<Codes>(plan, codes, tile, values, out).encode();
+                         });
 }
 
 template <class Codes>
@@ -157,7 +160,7 @@ auto* lean_launcher(const lattice::Plan& plan) {
 bool has_usual_tiles(const lattice::Plan& plan) { return lean_launcher(plan) != nullptr; }
 
 cudaError_t encode_lean(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
-  return lean_launcher(plan)(plan, encoding, launch);
+  return has_usual_tiles(plan) ? lean_launcher(plan)(plan, encoding, launch) : cudaSuccess;
 }
 
 }  // namespace h5warp::kernels

@@ -49,8 +49,10 @@ class FloatCodes {
   }
 
   // All are in the lattice's first stretch, and no kept value is near. Each lane looks at one of those.
-  [[nodiscard]] __device__ __forceinline__ bool are_ordinary(const lattice::Plan& plan, const Geometry& /*tile*/,
-                                                             Values<Word>& /*values*/, Range<Word> range) const {
+  [[nodiscard]] __device__ __forceinline__ bool are_ordinary(const lattice::Plan& plan,
+                                                             const Geometry& /*tile*/,
+                                                             Values<Word>& /*values*/,
+                                                             Range<Word> range) const {
     const Real kept = real(plan.kept[lesser(lane_id(), plan.kept_count - 1)].bits);
     const bool is_near =
         kept >= real(keys().value(range.least)) - step_ && kept <= real(keys().value(range.most)) + step_;
@@ -63,8 +65,8 @@ class FloatCodes {
     body([&](Word value) { return code_in_first_stretch(plan, value); });
   }
 
-  // The same as code_of for each, in a third of the steps. Adding a large number leaves the nearest integer in
-  // the low bits, which is the code unless the value lies about halfway between two.
+  // The same as code_of for each, in a third of the steps. Adding a large number leaves the nearest integer
+  // in the low bits, which is the code unless the value lies about halfway between two.
   template <class CodeOf>
   __device__ __forceinline__ Cells<4> code_four(const std::array<Word, 4>& four, CodeOf code_of) const {
     constexpr Real kRounder = sizeof(Word) == 4 ? 0x3p22 : 0x3p51;
@@ -132,7 +134,8 @@ class IntegerCodes {
   // `shift` is that of the tile's header.
   template <class Body>
   __device__ __forceinline__ void with_codes(const lattice::Plan& plan, uint32_t shift, Body body) const {
-    if (shift != 0) return body([&](Word value) -> Word { return static_cast<int32_t>(value) >> (shift - 1); });
+    if (shift != 0)
+      return body([&](Word value) -> Word { return static_cast<int32_t>(value) >> (shift - 1); });
     body([&](Word value) { return plan.lattice.short_step.quotient(value + offset_) - steps_; });
   }
 

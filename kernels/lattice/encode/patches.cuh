@@ -1,4 +1,7 @@
 // Sorting the cells that a tile sets aside into patches, and writing those. A set has a word in each thread.
+//
+// A patch lists the gaps between its set's marks. A thread finds the last mark before its own by a scan for
+// the maximum, and the place of its gaps by a scan for the sum.
 #pragma once
 
 #include "codec/lattice/choices.hpp"

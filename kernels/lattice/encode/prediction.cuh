@@ -1,5 +1,11 @@
-// Sampling a layer's groups for the cost of each prediction, with half a sample in each lane. Three warps
-// take an order along z each, and the last takes the two candidates that have no differences.
+// Choosing a layer's orders by the cost of each choice on a sample of its groups.
+//
+// A round takes 16 groups, half a group in each lane, and every warp looks at the same ones:
+//
+//   warps 0, 1, 2    that order along z, with all 9 orders along x and y, which share their loads
+//   warp 3           the two candidates without differences: from the median, and from the least
+//
+// Lane c then holds the cost of candidate c, and the least over a warp wins.
 #pragma once
 
 #include "codec/lattice/prediction.hpp"

@@ -1,4 +1,8 @@
-// Writing a stream of Rice-coded symbols, two groups in each thread.
+// Writing a stream of Rice-coded symbols, two groups of 16 in each thread.
+//
+// A group's width is chosen so that its quotients, in unary, fit 64 bits. So a thread makes them in a
+// register, and one prefix sum over the block gives the places of both its quotients and its remainders.
+// Threads then OR their bits into the zeroed cube, since neighbours share words.
 #pragma once
 
 #include "codec/lattice/choices.hpp"
@@ -54,9 +58,9 @@ class RiceWriter {
     }
     const uint32_t widest = warp_reduce<Reduction::most>(greater(classes_[0], classes_[1]));
     if (widest != 0) write_quotients(cube.words);
-    if (widest > 17) {
+    if (widest > widest_class_for(2)) {
       write_remainders<1>(symbols, cube.words);
-    } else if (widest > 9) {
+    } else if (widest > widest_class_for(4)) {
       write_remainders<2>(symbols, cube.words);
     } else if (widest > 1) {
       write_remainders<4>(symbols, cube.words);
@@ -73,6 +77,7 @@ class RiceWriter {
     for (uint32_t i = 0; i < kGroupSymbols; ++i) sum += symbols[kGroupSymbols * group + i];
     const uint32_t width = rice_width<OneLane<uint32_t>>(sum >> 5);
     classes_[group] = sum != 0 ? width + 1 : 0;
+    // Symbol i's one lies at i plus the sum of the quotients up to it.
     uint64_t unary = 0;
     uint32_t one = 1;  // Past the zeros so far, which are fewer than 32.
 #pragma unroll kUnrolled

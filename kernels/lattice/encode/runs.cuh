@@ -17,7 +17,7 @@ class Runs {
   // Returns their number, or zero if they would be too many to be shorter than that many words. Has barriers.
   [[nodiscard]] __device__ __forceinline__ uint32_t make(const ThreadCells& symbols, Symbols kind,
                                                          uint32_t words) const {
-    const uint32_t folded = kind == Symbols::folded ? 1 : 0;
+    const uint32_t is_signed = kind == Symbols::zigzag ? 1 : 0;
     uint32_t nonzero = 0;
 #pragma unroll
     for (uint32_t i = 0; i < kThreadCells; ++i) {
@@ -25,7 +25,8 @@ class Runs {
       add_if(symbols[i], nonzero, 1U << i);
     }
     uint32_t count = 0;
-    for (uint32_t left = nonzero; left != 0; left &= left - 1) count += runs_for(symbol(lowest_one(left)), folded);
+    for (uint32_t left = nonzero; left != 0; left &= left - 1)
+      count += runs_for(symbol(lowest_one(left)), is_signed);
     const Scanned runs = block_scan<Reduction::sum>(count);
     if (!are_few_runs(runs.all, words)) return 0;
 
@@ -33,8 +34,8 @@ class Runs {
     for (uint32_t next = runs.before; nonzero != 0; nonzero &= nonzero - 1) {
       const uint32_t position = kThreadCells * threadIdx.x + lowest_one(nonzero);
       const uint32_t value = symbol(lowest_one(nonzero));
-      const uint32_t end = next + runs_for(value, folded);
-      const uint32_t negative = value & folded;
+      const uint32_t end = next + runs_for(value, is_signed);
+      const uint32_t negative = value & is_signed;
       run(next) = 2 * (position - last) + negative;
       // The further units are at a distance of zero, which is what the cube holds.
 #pragma unroll 1

@@ -49,24 +49,30 @@ struct Extremes {
       uint32_t holders;  // The lanes that have a zero, the least and the most, in a byte each.
     };
     __shared__ OfWarp warps[kWarps];
-    const Range<Word> lanes{warp_reduce<Reduction::least>(range.least), warp_reduce<Reduction::most>(range.most)};
-    const uint32_t holders = warp_reduce<Reduction::sum>(
-        uint32_t{has_zero} | uint32_t{range.least == lanes.least} << 8 | uint32_t{range.most == lanes.most} << 16);
+    const Range<Word> lanes{warp_reduce<Reduction::least>(range.least),
+                            warp_reduce<Reduction::most>(range.most)};
+    const uint32_t holders =
+        warp_reduce<Reduction::sum>(uint32_t{has_zero} | uint32_t{range.least == lanes.least} << 8 |
+                                    uint32_t{range.most == lanes.most} << 16);
     if (lane_id() == 0) warps[warp_id()] = {lanes, holders};
     __syncthreads();
 
     const OfWarp warp = warps[lane_id() % kWarps];
-    const Range<Word> all{over_warps<Reduction::least>(warp.range.least), over_warps<Reduction::most>(warp.range.most)};
+    const Range<Word> all{over_warps<Reduction::least>(warp.range.least),
+                          over_warps<Reduction::most>(warp.range.most)};
     const bool has_least = warp.range.least == all.least;
     const bool has_most = warp.range.most == all.most;
     const uint32_t counted = 0xff | (has_least ? 0xff00 : 0) | (has_most ? 0xff0000 : 0);
     const uint32_t threads = warp_reduce<Reduction::sum>(lane_id() < kWarps ? warp.holders & counted : 0);
     // The real counts include the copies of the last cell that fill up its word.
-    const auto count = [&](uint32_t i) { return (threads >> 8 * i & 0xff) * kThreadCells + (0 - cells) % 32; };
-    return {.range = all,
-            .next_least = lesser(over_warps<Reduction::least>(has_least ? all.most : warp.range.least), all.most),
-            .next_most = greater(over_warps<Reduction::most>(has_most ? all.least : warp.range.most), all.least),
-            .counts = {count(0), count(1), count(2)}};
+    const auto count = [&](uint32_t i) {
+      return (threads >> 8 * i & 0xff) * kThreadCells + (0 - cells) % 32;
+    };
+    return {
+        .range = all,
+        .next_least = lesser(over_warps<Reduction::least>(has_least ? all.most : warp.range.least), all.most),
+        .next_most = greater(over_warps<Reduction::most>(has_most ? all.least : warp.range.most), all.least),
+        .counts = {count(0), count(1), count(2)}};
   }
 
  private:

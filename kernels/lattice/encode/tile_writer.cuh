@@ -17,7 +17,7 @@ struct Trial {
   // What the other cells lie on. Those in the lattice's first stretch round in fewer steps.
   enum class Grid : uint8_t { own, lattice, first_stretch };
 
-  uint32_t aside;   // This thread's word of the set.
+  uint32_t aside;  // This thread's word of the set.
   Grid grid;
 
   [[nodiscard]] __device__ bool on_lattice() const { return grid != Grid::own; }
@@ -88,7 +88,8 @@ class TileWriter {
 
   template <class Body>
   __device__ __forceinline__ void with_codes(MappingChoice choice, Body body) const {
-    if (trial_.grid == Trial::Grid::first_stretch) return body([&](Word value) { return code_in_first_stretch(plan_, value); });
+    if (trial_.grid == Trial::Grid::first_stretch)
+      return body([&](Word value) { return code_in_first_stretch(plan_, value); });
     with_codes_of<Word>(plan_, trial_.on_lattice(), choice, body);
   }
 
@@ -133,7 +134,7 @@ class TileWriter {
 
   __device__ __forceinline__ Coding choose_coding() const {
     const ExactMappings mappings = trial_.on_lattice() ? ExactMappings{.count = 1, .first = {}, .last = {}}
-                                                     : filled_.exact_mappings(plan_.number);
+                                                       : filled_.exact_mappings(plan_.number);
     Coding best{};
 #pragma unroll 1
     for (uint32_t i = 0; i < mappings.count; ++i) {

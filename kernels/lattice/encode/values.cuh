@@ -37,7 +37,8 @@ struct Values {
     Cells<4>* low = &(halves[0].first() + 4 * threadIdx.x).template cells<4>();
     Cells<4>* high = &(halves[kHalves - 1].first() + 4 * threadIdx.x).template cells<4>();
 #pragma unroll 2
-    for (uint32_t cell = 4 * threadIdx.x; cell < cells; cell += 4 * kThreads, low += kThreads, high += kThreads) {
+    for (uint32_t cell = 4 * threadIdx.x; cell < cells;
+         cell += 4 * kThreads, low += kThreads, high += kThreads) {
       const Cells<4> lows = *low;
       const Cells<4> highs = *high;
       std::array<Word, 4> four;
