@@ -27,6 +27,16 @@ template <int Count>
 __device__ __forceinline__ void start_copies(const Geometry& tile, Cube& cube) {
   const uint32_t end = (cube.first() + tile.cell_count).byte;
   each_column<Count>(tile, [&](uint32_t cell, const std::byte* from, Step step) {
+    // The usual step leaves the swizzle as it is, so the places in the cube are constants.
+    if (constexpr uint32_t kUsual = 4 * kThreads; Count == 4 && step.cells == kUsual) {
+      Cells<4>* to = &(cube.first() + cell).cells<4>();
+      const uint32_t left = tile.cell_count - cell;
+#pragma unroll
+      for (uint32_t i = 0; i < kTileCells / kUsual; ++i, from += step.bytes, to += kThreads) {
+        if (i * kUsual < left) start_copy<sizeof(Cells<4>)>(to, from);
+      }
+      return;
+    }
 #pragma unroll 1
     for (CellAddress to = cube.first() + cell; to.byte < end; to = to + step.cells, from += step.bytes)
       start_copy<sizeof(Cells<Count>)>(&to.cells<Count>(), from);
