@@ -26,12 +26,12 @@ ChunkBoxes ChunkedArray::all_of(uint64_t chunk) const {
 }
 
 void ChunkedArray::add_to(Reading& reading, const Selection& selection, const Placement& placement) const {
-  reading.add_part({*this, selection, placement, {}});
+  reading.add_excerpt({*this, selection, placement, {}});
 }
 
 void ChunkedArray::add_crops_to(Reading& reading, const Selection& box, const Crops& crops,
                                 const Placement& placement) const {
-  reading.add_part({*this, box, placement, crops});
+  reading.add_excerpt({*this, box, placement, crops});
 }
 
 std::shared_ptr<const Array> ChunkedArray::load(std::optional<int> device, const Caller& caller) const {

@@ -1,7 +1,7 @@
 // A GPU writes only fast chunks. Those of a compact array pass through here, where all cores recode them.
 #pragma once
 
-#include "array/slicer.hpp"
+#include "array/batcher.hpp"
 
 namespace h5warp {
 

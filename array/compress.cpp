@@ -105,7 +105,7 @@ std::shared_ptr<const ListedArray> compress(const ArrayLayout& layout, const Str
   PackedChunks packed = [&] {
     if (!values.device) return compress_on_cpu(*empty, values, budget, interrupt);
     if (is_recoded(layout.spec)) return compress_through_host(*empty, values, budget, interrupt);
-    return compress_on_gpu(Slicer(*empty, all, values, Form::coded), budget, interrupt);
+    return compress_on_gpu(Batcher(*empty, all, values, Form::coded), budget, interrupt);
   }();
   if (budget.out) {
     if (packed.bytes > budget.out->size()) throw TooSmall("out", budget.out->size(), packed.bytes);

@@ -1,7 +1,7 @@
 // Making a resident array of values in memory, on the host or on their device.
 #pragma once
 
-#include "array/slicer.hpp"
+#include "array/batcher.hpp"
 #include "codec/error.hpp"
 
 namespace h5warp {
@@ -35,6 +35,6 @@ struct PackedChunks {
 
 // The GPU's halves of the above. The second lists chunks that do not fit the budget too.
 uint64_t gpu_scratch_bytes(const ArrayLayout& layout);
-PackedChunks compress_on_gpu(const Slicer& slicer, const Budget& budget, const Interrupt& interrupt);
+PackedChunks compress_on_gpu(const Batcher& batcher, const Budget& budget, const Interrupt& interrupt);
 
 }  // namespace h5warp

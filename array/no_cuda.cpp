@@ -6,8 +6,8 @@
 namespace h5warp {
 
 // NOLINTBEGIN(readability-named-parameter)
-void write_from_gpu(const Slicer&, const Store&, const Interrupt&) { throw BuiltWithoutCuda(); }
-PackedChunks compress_on_gpu(const Slicer&, const Budget&, const Interrupt&) { throw BuiltWithoutCuda(); }
+void write_from_gpu(const Batcher&, const Store&, const Interrupt&) { throw BuiltWithoutCuda(); }
+PackedChunks compress_on_gpu(const Batcher&, const Budget&, const Interrupt&) { throw BuiltWithoutCuda(); }
 uint64_t gpu_scratch_bytes(const ArrayLayout&) { return 0; }
 // NOLINTEND(readability-named-parameter)
 

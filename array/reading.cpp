@@ -30,10 +30,10 @@ uint64_t check_boxes(const ArrayLayout& layout, std::span<const uint64_t> corner
 }
 
 // The device that has any of their chunks.
-std::optional<int> home_of(std::span<const Part> parts, std::optional<int> destination) {
+std::optional<int> home_of(std::span<const Excerpt> excerpts, std::optional<int> destination) {
   std::optional<int> home;
-  for (const Part& part : parts) {
-    const std::optional<int> own = part.array.device();
+  for (const Excerpt& excerpt : excerpts) {
+    const std::optional<int> own = excerpt.array.device();
     if (own && destination && own != destination)
       throw Error("the array is on cuda:" + std::to_string(*own) +
                   ", but the destination on cuda:" + std::to_string(*destination));
@@ -44,8 +44,8 @@ std::optional<int> home_of(std::span<const Part> parts, std::optional<int> desti
 }
 
 // Not whole chunks: only waiting for their batches bounds the memory that those take.
-bool may_be_queued(const Part& part) {
-  return part.array.device() && !part.array.decoders().usual().takes_whole_chunks();
+bool may_be_queued(const Excerpt& excerpt) {
+  return excerpt.array.device() && !excerpt.array.decoders().usual().takes_whole_chunks();
 }
 
 const char* origin_of(const ChunkedArray& array) {
@@ -56,31 +56,32 @@ const char* origin_of(const ChunkedArray& array) {
   return source->kind() == ByteSource::Kind::file ? "the file" : "the remote file";
 }
 
-void log_read(std::span<const Part> parts, const std::string& place, const char* reason) {
+void log_read(std::span<const Excerpt> excerpts, const std::string& place, const char* reason) {
   std::string origins;
   uint64_t bytes = 0;
-  for (const Part& part : parts) {
-    const char* origin = origin_of(part.array);
+  for (const Excerpt& excerpt : excerpts) {
+    const char* origin = origin_of(excerpt.array);
     if (origins.find(origin) == std::string::npos)
       origins += (origins.empty() ? "" : " and ") + std::string(origin);
-    bytes += part.repeats() * element_count(part.selection) * part.array.layout().spec.element_size;
+    bytes += excerpt.repeats() * element_count(excerpt.selection) * excerpt.array.layout().spec.element_size;
   }
   print_line("read " + std::to_string(bytes) + " bytes from " + origins + " on " + place + ": " + reason);
 }
 
-// Has `execute` take the parts' tasks.
-void run_parts(std::span<Part> parts, const Caller& caller, const std::function<void(TaskStream&)>& execute) {
-  PartStream tasks(parts);
-  if (std::ranges::all_of(parts, [](const Part& part) { return part.array.serves_any_thread(); }))
+// Has `execute` take the excerpts' tasks.
+void run_excerpts(std::span<Excerpt> excerpts, const Caller& caller,
+                  const std::function<void(TaskStream&)>& execute) {
+  ExcerptStream tasks(excerpts);
+  if (std::ranges::all_of(excerpts, [](const Excerpt& excerpt) { return excerpt.array.serves_any_thread(); }))
     return execute(tasks);
   const bool stand_alone =
-      std::ranges::all_of(parts, [](const Part& part) { return part.array.stands_alone(); });
+      std::ranges::all_of(excerpts, [](const Excerpt& excerpt) { return excerpt.array.stands_alone(); });
   const auto lock = stand_alone ? nullptr : caller.hdf5_lock();
   run_in_rounds(tasks, execute, caller.interrupt);
 }
 
-void run_parts_on_cpu(std::span<Part> parts, const Caller& caller, const CpuOptions& cpu) {
-  run_parts(parts, caller, [&](TaskStream& tasks) { run_on_cpu(tasks, cpu, caller.interrupt); });
+void run_excerpts_on_cpu(std::span<Excerpt> excerpts, const Caller& caller, const CpuOptions& cpu) {
+  run_excerpts(excerpts, caller, [&](TaskStream& tasks) { run_on_cpu(tasks, cpu, caller.interrupt); });
 }
 
 }  // namespace
@@ -137,13 +138,13 @@ void Reading::keep(std::shared_ptr<const Array> array) {
         array->stands_alone() ? array->footprint() : tuning::kListBytes / tuning::kMostOpenDatasets;
     kept_.push_back(std::move(array));
   }
-  if (kept_bytes_ >= tuning::kListBytes || parts_.size() >= tuning::kMostParts) finish();
+  if (kept_bytes_ >= tuning::kListBytes || excerpts_.size() >= tuning::kMostExcerpts) finish();
 }
 
 void Reading::finish() {
-  for (std::vector<Part>* parts : {&background_, &parts_}) {
-    if (!parts->empty()) run(*parts);
-    parts->clear();
+  for (std::vector<Excerpt>* excerpts : {&background_, &excerpts_}) {
+    if (!excerpts->empty()) run(*excerpts);
+    excerpts->clear();
   }
   kept_.clear();
   kept_bytes_ = 0;
@@ -156,8 +157,9 @@ bool Reading::is_pinned() const {
   });
 }
 
-bool Reading::gpu_is_faster(std::span<const Part> parts, const Totals& totals, const CpuOptions& cpu) const {
-  const ChunkedArray& array = parts.front().array;
+bool Reading::gpu_is_faster(std::span<const Excerpt> excerpts, const Totals& totals,
+                            const CpuOptions& cpu) const {
+  const ChunkedArray& array = excerpts.front().array;
   if (totals.value_bytes < tuning::kLeastOffloadedReadBytes || array.decoders().usual().value_strides() ||
       (array.stands_alone() && array.usual_chunk_size() >= raw_bytes(array.layout().spec)))
     return false;
@@ -166,14 +168,15 @@ bool Reading::gpu_is_faster(std::span<const Part> parts, const Totals& totals, c
   return array.decoders().usual().gpu_outruns(cpu, false) || is_pinned();
 }
 
-void Reading::run(std::span<Part> parts) {
-  const std::optional<int> home = home_of(parts, device_);
-  if (!device_ && !home && parts.size() == 1 && device_from_environment().kind != DeviceChoice::Kind::cuda) {
-    const auto read = [&](std::span<Part> chunks) {
-      run_parts_on_cpu(chunks, caller_, cpu_options_from_environment());
+void Reading::run(std::span<Excerpt> excerpts) {
+  const std::optional<int> home = home_of(excerpts, device_);
+  if (!device_ && !home && excerpts.size() == 1 &&
+      device_from_environment().kind != DeviceChoice::Kind::cuda) {
+    const auto read = [&](std::span<Excerpt> chunks) {
+      run_excerpts_on_cpu(chunks, caller_, cpu_options_from_environment());
     };
-    if (read_through_cache(parts.front(), std::cref(read))) {
-      if (is_logging()) log_read(parts, describe(CpuOptions()), "its chunks are kept decoded");
+    if (read_through_cache(excerpts.front(), std::cref(read))) {
+      if (is_logging()) log_read(excerpts, describe(CpuOptions()), "its chunks are kept decoded");
       return;
     }
   }
@@ -184,16 +187,17 @@ void Reading::run(std::span<Part> parts) {
     GpuExecution execution{
         .device = number, .destination = device_ ? device : on_host(), .stream = {}, .cpu = cpu};
     if (device_) execution.stream = stream_;
-    execution.is_queued = device_ && std::ranges::all_of(parts, may_be_queued);
-    run_parts(parts, caller_, [&](TaskStream& tasks) { run_on_gpu(tasks, execution, caller_.interrupt); });
-    if (is_logging()) log_read(parts, "cuda:" + std::to_string(number), reason);
+    execution.is_queued = device_ && std::ranges::all_of(excerpts, may_be_queued);
+    run_excerpts(excerpts, caller_,
+                 [&](TaskStream& tasks) { run_on_gpu(tasks, execution, caller_.interrupt); });
+    if (is_logging()) log_read(excerpts, "cuda:" + std::to_string(number), reason);
   };
   if (device_) return on_gpu(*device_, "the destination is there");
   if (home) return on_gpu(*home, "the array is there");
-  const auto is_faster = [&] { return gpu_is_faster(parts, PartStream(parts).totals(), cpu); };
+  const auto is_faster = [&] { return gpu_is_faster(excerpts, ExcerptStream(excerpts).totals(), cpu); };
   const auto on_cpu = [&](const char* reason) {
-    run_parts_on_cpu(parts, caller_, cpu);
-    if (is_logging()) log_read(parts, describe(cpu), reason);
+    run_excerpts_on_cpu(excerpts, caller_, cpu);
+    if (is_logging()) log_read(excerpts, describe(cpu), reason);
   };
   offload({.is_faster = std::cref(is_faster), .on_gpu = std::cref(on_gpu), .on_cpu = std::cref(on_cpu)});
 }
@@ -214,11 +218,11 @@ void gather_boxes(const Array& array, std::span<const uint64_t> corners, std::sp
 
 void read_boxes(const ChunkedArray& array, std::span<ChunkBoxes> chunks, std::optional<int> device) {
   if (chunks.empty()) return;
-  const Part part(array, {}, {}, {});
+  const Excerpt excerpt(array, {}, {}, {});
   TaskList tasks;
   for (ChunkBoxes& wanted : chunks) {
     Task task;
-    part.make_task(wanted, task);
+    excerpt.make_task(wanted, task);
     tasks.add(std::move(task));
   }
   const CpuOptions cpu = cpu_options_from_environment();

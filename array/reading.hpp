@@ -1,7 +1,7 @@
 // Reading selections of arrays into host or device memory.
 #pragma once
 
-#include "array/parts.hpp"
+#include "array/excerpts.hpp"
 
 namespace h5warp {
 
@@ -28,10 +28,10 @@ class Reading {
 
   // The rest is for arrays.
   [[nodiscard]] const Caller& caller() const { return caller_; }
-  void add_part(Part part) { parts_.push_back(std::move(part)); }
+  void add_excerpt(Excerpt excerpt) { excerpts_.push_back(std::move(excerpt)); }
   // One that the others may write over.
-  void add_background(Part part) { background_.push_back(std::move(part)); }
-  // Keeps it for the parts so far. If it then holds too much, it reads those.
+  void add_background(Excerpt excerpt) { background_.push_back(std::move(excerpt)); }
+  // Keeps it for the excerpts so far. If it then holds too much, it reads those.
   void keep(std::shared_ptr<const Array> array);
 
  private:
@@ -43,9 +43,9 @@ class Reading {
   };
 
   void admit(const ArrayLayout& layout, const StridedArray& destination, const Coordinates& shape);
-  void run(std::span<Part> parts);
+  void run(std::span<Excerpt> excerpts);
   [[nodiscard]] bool is_pinned() const;
-  [[nodiscard]] bool gpu_is_faster(std::span<const Part> parts, const Totals& totals,
+  [[nodiscard]] bool gpu_is_faster(std::span<const Excerpt> excerpts, const Totals& totals,
                                    const CpuOptions& cpu) const;
 
   const Caller& caller_;
@@ -53,8 +53,8 @@ class Reading {
   std::optional<int> device_;
   CUstream_st* stream_ = nullptr;
   std::vector<Extent> extents_;
-  std::vector<Part> background_;
-  std::vector<Part> parts_;
+  std::vector<Excerpt> background_;
+  std::vector<Excerpt> excerpts_;
   std::vector<std::shared_ptr<const Array>> kept_;
   uint64_t kept_bytes_ = 0;
 };

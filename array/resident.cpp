@@ -32,7 +32,7 @@ void bring_to_host(Task& task) {
 class Homecoming final : public TaskStream {
  public:
   Homecoming(const ChunkedArray& array, std::optional<int> device)
-      : part_(array, {}, {}, {}),
+      : excerpt_(array, {}, {}, {}),
         processor_(device ? Processor::gpu : Processor::cpu),
         chunks_(array.list()) {
     // Only fetching a chunk from HDF5 tells which filters it has skipped, and so whether a GPU can decode it.
@@ -44,7 +44,7 @@ class Homecoming final : public TaskStream {
       task.chunk = chunk;
       if (fetches) {
         ChunkBoxes all = array.all_of(chunk.number);
-        part_.make_task(all, task);
+        excerpt_.make_task(all, task);
       }
       task.kept = &chunk;
       homes_.push_back(homes_.back() + padded_size(greater(room_for(task), chunk.size)));
@@ -54,14 +54,14 @@ class Homecoming final : public TaskStream {
 
   [[nodiscard]] Totals totals() const override {
     Totals totals{.stored_bytes = homes_.back(), .keeps = true};
-    totals.count(part_.array.decoders().usual(), chunks_.size());
+    totals.count(excerpt_.array.decoders().usual(), chunks_.size());
     return totals;
   }
 
   bool next(Task& task) override {
     if (taken_ == chunks_.size()) return false;
-    ChunkBoxes all = part_.array.all_of(chunks_[taken_].number);
-    part_.make_task(all, task);
+    ChunkBoxes all = excerpt_.array.all_of(chunks_[taken_].number);
+    excerpt_.make_task(all, task);
     bring_to_host(task);
     task.home = {memory_.get() + homes_[taken_], homes_[taken_ + 1] - homes_[taken_]};
     task.kept = &chunks_[taken_++];
@@ -72,7 +72,7 @@ class Homecoming final : public TaskStream {
 
   std::shared_ptr<const ListedArray> finish(std::optional<int> device) {
     std::shared_ptr<const Decoders> decoders = decoders_of_kept();
-    return std::make_shared<ListedArray>(part_.array.layout(), std::move(decoders),
+    return std::make_shared<ListedArray>(excerpt_.array.layout(), std::move(decoders),
                                          std::make_shared<MemorySource>(device, std::move(memory_)),
                                          std::move(chunks_));
   }
@@ -83,9 +83,9 @@ class Homecoming final : public TaskStream {
     const auto are_values = [](const StoredChunk& chunk) {
       return chunk.decoder->value_strides().has_value();
     };
-    if (!part_.array.decoders().usual().takes_whole_chunks() || !std::ranges::all_of(chunks_, are_values))
-      return part_.array.shared_decoders();
-    auto plain = std::make_shared<const Decoders>(part_.array.layout().spec);
+    if (!excerpt_.array.decoders().usual().takes_whole_chunks() || !std::ranges::all_of(chunks_, are_values))
+      return excerpt_.array.shared_decoders();
+    auto plain = std::make_shared<const Decoders>(excerpt_.array.layout().spec);
     for (StoredChunk& chunk : chunks_) chunk.decoder = &plain->values();
     return plain;
   }
@@ -94,7 +94,7 @@ class Homecoming final : public TaskStream {
     return task.chunk.decoder->needs(task, processor_).window.size();
   }
 
-  const Part part_;
+  const Excerpt excerpt_;
   const Processor processor_;
   std::vector<StoredChunk> chunks_;
   std::vector<uint64_t> homes_{0};
@@ -149,10 +149,10 @@ std::shared_ptr<const ListedArray> load_values(const Array& array, const Selecti
 std::vector<std::byte> in_own_format(const ChunkedArray& array, uint64_t number) {
   const ArrayLayout& layout = array.layout();
   const CpuOptions cpu = cpu_options_from_environment();
-  const Part part(array, {}, {}, {});
+  const Excerpt excerpt(array, {}, {}, {});
   ChunkBoxes all = array.all_of(number);
   Task task;
-  part.make_task(all, task);
+  excerpt.make_task(all, task);
   task.kept = &task.chunk;
   const Needs needs = task.chunk.decoder->needs(task, Processor::cpu);
   std::vector<std::byte> bytes(needs.window.size());

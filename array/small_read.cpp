@@ -20,37 +20,37 @@ uint64_t cost_of(const ChunkBoxes& wanted, const Decoder& decoder) {
   return cost;
 }
 
-Part whole_chunk_of(const Part& part, uint64_t chunk, std::byte* values) {
-  const ArrayLayout& layout = part.array.layout();
+Excerpt whole_chunk_of(const Excerpt& excerpt, uint64_t chunk, std::byte* values) {
+  const ArrayLayout& layout = excerpt.array.layout();
   const Coordinates corner = layout.corner_of(chunk);
   Selection selection = select_all(layout.extent_of(chunk));
   for (size_t axis = 0; axis < layout.rank(); ++axis) selection[axis].start = corner[axis];
-  return {part.array,
+  return {excerpt.array,
           std::move(selection),
           {.data = values,
            .strides = packed_strides(layout.chunk_dims, layout.spec.element_size),
-           .owner = part.placement.owner},
+           .owner = excerpt.placement.owner},
           {}};
 }
 
 }  // namespace
 
-bool read_through_cache(Part& part, const std::function<void(std::span<Part>)>& read) {
-  const ChunkedArray& array = part.array;
+bool read_through_cache(Excerpt& excerpt, const std::function<void(std::span<Excerpt>)>& read) {
+  const ChunkedArray& array = excerpt.array;
   const ChunkSpec& spec = array.layout().spec;
   const uint64_t size = raw_bytes(spec);
   const Decoder& decoder = array.decoders().usual();
-  const bool is_small = element_count(part.selection) <= tuning::kMostCachedReadBytes / spec.element_size;
-  const uint64_t touched = most_touched_chunks(array.layout(), part.selection);
+  const bool is_small = element_count(excerpt.selection) <= tuning::kMostCachedReadBytes / spec.element_size;
+  const uint64_t touched = most_touched_chunks(array.layout(), excerpt.selection);
   // HDF5 would keep the chunks of a larger read too, and the next one may want the rest of them.
   const bool may_keep = is_small || (decoder.takes_whole_chunks() && touched <= tuning::kMostCachedChunks);
-  if (!part.crops.corners.empty() || !may_keep || touched > array.cache().capacity() / size) return false;
+  if (!excerpt.crops.corners.empty() || !may_keep || touched > array.cache().capacity() / size) return false;
 
   Cover cover(array.layout(), decoder.block_shape());
-  cover.select(part.selection, part.placement.data, part.placement.strides);
+  cover.select(excerpt.selection, excerpt.placement.data, excerpt.placement.strides);
   std::vector<ChunkBoxes> chunks(cover.chunks());
   std::vector<ChunkCache::Answer> answers(chunks.size());
-  const uint64_t bytes = element_count(part.selection) * spec.element_size;
+  const uint64_t bytes = element_count(excerpt.selection) * spec.element_size;
   // The first read of a chunk never keeps it, unless the decoder takes all of it anyway, and most is left
   // over.
   const bool keeps_at_once = decoder.block_shape() == spec.shape &&
@@ -64,11 +64,11 @@ bool read_through_cache(Part& part, const std::function<void(std::span<Part>)>& 
   }
   if (!is_served) return false;
 
-  std::vector<Part> missing;
+  std::vector<Excerpt> missing;
   for (size_t i = 0; i < chunks.size(); ++i) {
     if (answers[i].values) continue;
     std::shared_ptr values = std::make_unique_for_overwrite<std::byte[]>(size);
-    missing.push_back(whole_chunk_of(part, chunks[i].chunk, values.get()));
+    missing.push_back(whole_chunk_of(excerpt, chunks[i].chunk, values.get()));
     answers[i].values = std::move(values);
   }
   if (!missing.empty()) read(missing);
@@ -80,7 +80,7 @@ bool read_through_cache(Part& part, const std::function<void(std::span<Part>)>& 
     const Region values = whole_chunk(spec, const_cast<std::byte*>(answers[i].values.get()));
     for (const Box& box : chunks[i].boxes)
       copies.push_back(copy_to_box(box, values.address_of(box.region.begin), values.strides,
-                                   part.placement.swaps_bytes, lists));
+                                   excerpt.placement.swaps_bytes, lists));
   }
   copy_on_cpu(spec.type(), copies, lists, is_small ? 1 : cpu_options_from_environment().threads);
   return true;

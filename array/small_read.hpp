@@ -1,11 +1,12 @@
 // A small read on the host, through its array's cache of decoded chunks.
 #pragma once
 
-#include "array/parts.hpp"
+#include "array/excerpts.hpp"
 
 namespace h5warp {
 
-// Returns false, having read nothing, if the cache does not serve it. `read` reads other parts without that.
-bool read_through_cache(Part& part, const std::function<void(std::span<Part>)>& read);
+// Returns false, having read nothing, if the cache does not serve it. `read` reads other excerpts without
+// that.
+bool read_through_cache(Excerpt& excerpt, const std::function<void(std::span<Excerpt>)>& read);
 
 }  // namespace h5warp

@@ -1,7 +1,7 @@
 // Writing a selection of a chunked array from host or device memory.
 #pragma once
 
-#include "array/slicer.hpp"
+#include "array/batcher.hpp"
 
 namespace h5warp {
 
@@ -15,6 +15,6 @@ void write_array(const ChunkedArray& old, const Selection& selection, const Stri
 bool check_values(const ArrayLayout& layout, const Selection& selection, const StridedArray& values);
 
 // For values on a device.
-void write_from_gpu(const Slicer& slicer, const Store& store, const Interrupt& interrupt);
+void write_from_gpu(const Batcher& batcher, const Store& store, const Interrupt& interrupt);
 
 }  // namespace h5warp

@@ -86,7 +86,7 @@ constexpr std::uint64_t kMostCachedChunks = 512;
 // keeps as many lists between reads.
 constexpr std::uint64_t kListBytes = 64 << 20;
 constexpr std::uint64_t kMostOpenDatasets = 16;
-constexpr std::size_t kMostParts = 16 << 10;
+constexpr std::size_t kMostExcerpts = 16 << 10;
 
 // A result this large is written past the cache, which it would only pass through.
 constexpr std::uint64_t kLeastStreamedBytes = 32 << 20;
@@ -122,15 +122,15 @@ constexpr double kLargestBoxBytes = 256 << 20;
 constexpr double kMostBoxChunks = 1024;
 constexpr std::uint64_t kMostListedInBox = 512;
 
-// A slice of a write from the host has this many bytes of values for each thread, and at most so many in all.
+// A batch of a write from the host has this many bytes of values for each thread, and at most so many in all.
 constexpr std::uint64_t kCpuWriteBytes = 16 << 20;
 constexpr std::uint64_t kMostCpuWriteBytes = 128 << 20;
 
-// A slice of a write from a GPU takes this much of its memory, or one chunk's. Three take at most so much.
+// A batch of a write from a GPU takes this much of its memory, or one chunk's. Three take at most so much.
 constexpr std::uint64_t kGpuWriteBytes = 64 << 20;
 constexpr std::uint64_t kMostGpuWriteBytes = 640 << 20;
 
-// Compressing within a GPU waits for each slice, so those are larger: by scratch, by values and by chunks.
+// Compressing within a GPU waits for each batch, so those are larger: by scratch, by values and by chunks.
 constexpr std::uint64_t kCompressScratchBytes = 384 << 20;
 constexpr std::uint64_t kMostCompressedBytes = 1024 << 20;
 constexpr std::uint64_t kMostCompressedChunks = 64 << 10;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "array/compress.hpp"
-#include "array/cuda/slice_encoder.hpp"
+#include "array/cuda/batch_encoder.hpp"
 #include "engine/cuda/workspace.hpp"
 #include "engine/device_memory.hpp"
 #include "engine/tuning.hpp"
@@ -10,10 +10,10 @@
 namespace h5warp {
 namespace {
 
+using cuda::BatchEncoder;
 using cuda::check;
-using cuda::SliceEncoder;
 
-// The scratch for slices of some chunks: their tables, and then the encoder's.
+// The scratch for batches of some chunks: their tables, and then the encoder's.
 class ScratchSizes {
  public:
   ScratchSizes(const ArrayLayout& layout, uint64_t merged_bytes)
@@ -24,7 +24,7 @@ class ScratchSizes {
     return padded_size(chunks * (sizeof(Region) + copies * sizeof(Copy)));
   }
   [[nodiscard]] uint64_t all(uint64_t chunks) const {
-    return tables(chunks) + SliceEncoder::scratch_bytes(layout_, merged_bytes_, chunks);
+    return tables(chunks) + BatchEncoder::scratch_bytes(layout_, merged_bytes_, chunks);
   }
 
   [[nodiscard]] uint64_t for_full_speed() const { return all(chunks_within(tuning::kCompressScratchBytes)); }
@@ -53,23 +53,23 @@ class ScratchSizes {
 
 class Compressor {
  public:
-  Compressor(const Slicer& slicer, std::span<std::byte> scratch, const Interrupt& interrupt)
-      : slicer_(slicer),
+  Compressor(const Batcher& batcher, std::span<std::byte> scratch, const Interrupt& interrupt)
+      : batcher_(batcher),
         interrupt_(interrupt),
         scratch_(scratch),
-        needs_(slicer.layout(), slicer.scratch_bytes()),
+        needs_(batcher.layout(), batcher.scratch_bytes()),
         chunks_(needs_.chunks_in(scratch)),
         tables_(needs_.tables(chunks_)),
-        encoder_(slicer, chunks_, scratch.data() + tables_.size(), stream_) {}
+        encoder_(batcher, chunks_, scratch.data() + tables_.size(), stream_) {}
 
   PackedChunks into(std::span<std::byte> out) {
     PackedChunks packed;
-    for (uint64_t first = 0; first < slicer_.chunks(); first += chunks_)
+    for (uint64_t first = 0; first < batcher_.chunks(); first += chunks_)
       encode(first, out.subspan(std::min<uint64_t>(packed.bytes, out.size())), packed);
     return packed;
   }
 
-  // The size is known only once the last slice is encoded, so the others wait in pieces until then. If the
+  // The size is known only once the last batch is encoded, so the others wait in pieces until then. If the
   // GPU has no room for those beside the result, they are encoded again.
   PackedChunks into_new_memory() {
     PackedChunks packed;
@@ -87,7 +87,7 @@ class Compressor {
     uint64_t start = 0;
     for (uint64_t first = 0;; first += chunks_, start = packed.bytes) {
       encode(first, {}, packed);
-      if (first + chunks_ >= slicer_.chunks()) break;
+      if (first + chunks_ >= batcher_.chunks()) break;
       const uint64_t bytes = packed.bytes - start;
       if (std::shared_ptr memory = with_room([&] { return allocate_pooled(bytes, device_, stream_); })) {
         encoder_.place({memory.get(), bytes});
@@ -114,12 +114,12 @@ class Compressor {
     uint64_t bytes;
   };
 
-  // Waits for the slice's sizes, and adds them.
+  // Waits for the batch's sizes, and adds them.
   void encode(uint64_t first, std::span<std::byte> out, PackedChunks& packed) {
     if (interrupt_) interrupt_();
     encoder_.cut(first);
     encoder_.start(scratch_.data(), tables_.data(), out);
-    const std::vector<uint64_t>& numbers = encoder_.slice().chunks;
+    const std::vector<uint64_t>& numbers = encoder_.batch().chunks;
     std::vector<uint32_t> sizes(numbers.size());
     check(cudaMemcpyAsync(sizes.data(), encoder_.sizes(), sizes.size() * sizeof(uint32_t),
                           cudaMemcpyDeviceToHost, stream_),
@@ -136,15 +136,15 @@ class Compressor {
     return packed;
   }
 
-  const Slicer& slicer_;
+  const Batcher& batcher_;
   const Interrupt& interrupt_;
-  int device_ = slicer_.values().device.value_or(0);
-  cudaStream_t stream_ = slicer_.values().stream;
+  int device_ = batcher_.values().device.value_or(0);
+  cudaStream_t stream_ = batcher_.values().stream;
   std::span<std::byte> scratch_;
   ScratchSizes needs_;
-  uint64_t chunks_;  // In a slice.
+  uint64_t chunks_;  // In a batch.
   std::vector<std::byte> tables_;
-  SliceEncoder encoder_;
+  BatchEncoder encoder_;
 };
 
 }  // namespace
@@ -155,15 +155,15 @@ uint64_t gpu_scratch_bytes(const ArrayLayout& layout) {
   return needs.for_full_speed();
 }
 
-PackedChunks compress_on_gpu(const Slicer& slicer, const Budget& budget, const Interrupt& interrupt) {
-  const int device = slicer.values().device.value_or(0);
+PackedChunks compress_on_gpu(const Batcher& batcher, const Budget& budget, const Interrupt& interrupt) {
+  const int device = batcher.values().device.value_or(0);
   const cuda::DeviceScope scope(device);
   std::optional<cuda::WorkspaceLease> lease;
-  const uint64_t own_bytes = ScratchSizes(slicer.layout(), slicer.scratch_bytes()).for_full_speed();
+  const uint64_t own_bytes = ScratchSizes(batcher.layout(), batcher.scratch_bytes()).for_full_speed();
   const std::span scratch = budget.scratch
                                 ? *budget.scratch
                                 : std::span((*lease.emplace(scope)).scratch.reserve(own_bytes), own_bytes);
-  Compressor compressor(slicer, scratch, interrupt);
+  Compressor compressor(batcher, scratch, interrupt);
   return budget.out ? compressor.into(*budget.out) : compressor.into_new_memory();
 }
 

@@ -207,7 +207,7 @@ TEST_F(LargeGpuEncoder, CompressesWithOrWithoutRoomForItsPieces) {
   const Budget budget{.out = {}, .scratch = std::span(scratch.data(), scratch_bytes)};
   const auto stored = [&] {
     const PackedChunks packed = compress_on_gpu(
-        Slicer(*make_resident(layout, {}, nullptr, 0), select_all(layout.dims), array, Form::coded), budget,
+        Batcher(*make_resident(layout, {}, nullptr, 0), select_all(layout.dims), array, Form::coded), budget,
         {});
     Bytes bytes(packed.bytes);
     download(bytes, packed.memory.get(), 0);

@@ -1,4 +1,4 @@
-// Turning a write into slices of whole chunks for an encoder.
+// Turning a write into batches of whole chunks for an encoder.
 #pragma once
 
 #include "array/reading.hpp"
@@ -7,7 +7,7 @@ namespace h5warp {
 
 // A chunk that the values do not hold as it is gets put together in scratch: first its old values or the
 // fill, and then the copies.
-struct WriteSlice {
+struct WriteBatch {
   std::vector<uint64_t> chunks;  // Their numbers,
   std::vector<Region> sources;   // and where the encoder finds each.
   std::vector<ChunkBoxes> old;
@@ -18,25 +18,25 @@ struct WriteSlice {
 
 enum class Form : uint8_t { coded, raw };
 
-// Takes a chunk, coded or raw as the slicer says. It is called on the thread that started the write.
+// Takes a chunk, coded or raw as the batcher says. It is called on the thread that started the write.
 using Store = std::function<void(uint64_t number, std::span<const std::byte> chunk)>;
 
-class Slicer {
+class Batcher {
  public:
   // The selection is not empty. All three must outlast this.
-  Slicer(const ChunkedArray& old, const Selection& selection, const StridedArray& values, Form form);
+  Batcher(const ChunkedArray& old, const Selection& selection, const StridedArray& values, Form form);
 
   [[nodiscard]] const ChunkedArray& old() const { return old_; }
   [[nodiscard]] const ArrayLayout& layout() const { return old_.layout(); }
   [[nodiscard]] const StridedArray& values() const { return values_; }
   [[nodiscard]] bool encodes() const { return encodes_; }
   [[nodiscard]] uint64_t chunks() const { return cover_.chunks(); }
-  // For each chunk of a slice.
+  // For each chunk of a batch.
   [[nodiscard]] uint64_t scratch_bytes() const { return scratch_bytes_; }
 
   // Up to `count` of the touched chunks. `scratch` and `fill`, an element, are in the values' kind of memory.
   void cut(uint64_t first, uint64_t count, std::byte* scratch, const std::byte* fill,
-           WriteSlice& slice) const;
+           WriteBatch& batch) const;
 
  private:
   const ChunkedArray& old_;

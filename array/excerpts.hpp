@@ -7,9 +7,9 @@
 
 namespace h5warp {
 
-// One array's share of a read.
-struct Part final : ChunkNames {
-  Part(const ChunkedArray& of, Selection wanted, Placement to, Crops repeated)
+// What a read takes of one chunked array.
+struct Excerpt final : ChunkNames {
+  Excerpt(const ChunkedArray& of, Selection wanted, Placement to, Crops repeated)
       : array(of), selection(std::move(wanted)), placement(std::move(to)), crops(repeated) {}
 
   [[nodiscard]] std::string name_of(uint64_t number) const override;
@@ -30,27 +30,27 @@ struct Part final : ChunkNames {
   Crops crops;  // If there are any, the selection is moved to each.
 };
 
-class PartStream final : public TaskStream {
+class ExcerptStream final : public TaskStream {
  public:
-  explicit PartStream(std::span<Part> parts);
+  explicit ExcerptStream(std::span<Excerpt> excerpts);
 
   [[nodiscard]] Totals totals() const override { return totals_; }
   bool next(Task& task) override;
 
   // The next chunk and its boxes, or null at the end.
-  const Part* next(ChunkBoxes& wanted);
+  const Excerpt* next(ChunkBoxes& wanted);
 
  private:
   bool select_next();
   void sort_crops_by_chunk();
 
-  std::span<Part> parts_;  // From the current one on.
+  std::span<Excerpt> excerpts_;  // From the current one on.
   Totals totals_;
   uint64_t repeat_ = 0;
   std::optional<Cover> cover_;
   uint64_t ordinal_ = 0;
   ChunkBoxes wanted_;
-  std::map<uint64_t, ChunkBoxes> by_chunk_;  // Those still to come, if the part shares its chunks.
+  std::map<uint64_t, ChunkBoxes> by_chunk_;  // Those still to come, if the excerpt shares its chunks.
 };
 
 }  // namespace h5warp

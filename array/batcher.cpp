@@ -1,4 +1,4 @@
-#include "array/slicer.hpp"
+#include "array/batcher.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace h5warp {
 
-Slicer::Slicer(const ChunkedArray& old, const Selection& selection, const StridedArray& values, Form form)
+Batcher::Batcher(const ChunkedArray& old, const Selection& selection, const StridedArray& values, Form form)
     : old_(old),
       values_(values),
       encodes_(form == Form::coded),
@@ -17,36 +17,36 @@ Slicer::Slicer(const ChunkedArray& old, const Selection& selection, const Stride
   cover_.select(selection, values.data, values.strides);
 }
 
-void Slicer::cut(uint64_t first, uint64_t count, std::byte* scratch, const std::byte* fill,
-                 WriteSlice& slice) const {
+void Batcher::cut(uint64_t first, uint64_t count, std::byte* scratch, const std::byte* fill,
+                  WriteBatch& batch) const {
   const ChunkSpec& spec = layout().spec;
-  slice = {};
+  batch = {};
   ChunkBoxes touched;
   for (uint64_t ordinal = first; ordinal < std::min(first + count, chunks()); ++ordinal) {
     cover_.describe(ordinal, touched);
-    slice.chunks.push_back(touched.chunk);
+    batch.chunks.push_back(touched.chunk);
     uint64_t elements = 0;
     for (const Box& box : touched.boxes) elements += box.elements();
     const bool whole = elements * spec.element_size == raw_bytes(spec);
     if (whole && touched.boxes.size() == 1 && encodes_ && !values_.swaps_bytes) {
-      slice.sources.push_back(touched.boxes.front().region);
+      batch.sources.push_back(touched.boxes.front().region);
       continue;
     }
 
     const Region& merged =
-        slice.sources.emplace_back(whole_chunk(spec, std::exchange(scratch, scratch + scratch_bytes_)));
+        batch.sources.emplace_back(whole_chunk(spec, std::exchange(scratch, scratch + scratch_bytes_)));
     Coordinates extent = layout().extent_of(touched.chunk);
     if (elements < product_of(extent)) {
-      slice.old.push_back({.chunk = touched.chunk,
+      batch.old.push_back({.chunk = touched.chunk,
                            .boxes = {Box::all_of(merged)},
                            .begin = Coordinates(extent.size()),
                            .end = std::move(extent)});
     } else if (!whole && encodes_) {
-      slice.fills.push_back(copy_to_box(Box::all_of(merged), fill, {}, false, slice.lists));
+      batch.fills.push_back(copy_to_box(Box::all_of(merged), fill, {}, false, batch.lists));
     }
     for (const Box& box : touched.boxes)
-      slice.copies.push_back(copy_to_box(box, merged.address_of(box.region.begin), merged.strides,
-                                         values_.swaps_bytes, slice.lists)
+      batch.copies.push_back(copy_to_box(box, merged.address_of(box.region.begin), merged.strides,
+                                         values_.swaps_bytes, batch.lists)
                                  .reversed());
   }
 }
