@@ -67,12 +67,16 @@ struct alignas(16) Geometry : Placement {
   }
 };
 
-template <class Part>
+// Whether the box's rows are whole, aligned vectors of so many cells.
+template <class Part, uint32_t Count = kVectorCells<Part>>
 __device__ __forceinline__ bool has_aligned_rows(const Placement& tile) {
-  constexpr uint32_t kCells = kVectorCells<Part>;
-  return tile.strides[0] == sizeof(Part) && (tile.extent[0] | tile.begin[0] | tile.end[0]) % kCells == 0 &&
-         (tile.origin | tile.strides[1] | tile.strides[2]) % (kCells * sizeof(Part)) == 0;
+  return tile.strides[0] == sizeof(Part) && (tile.extent[0] | tile.begin[0] | tile.end[0]) % Count == 0 &&
+         (tile.origin | tile.strides[1] | tile.strides[2]) % (Count * sizeof(Part)) == 0;
 }
+
+// Many a row that has no such vectors has pairs, as with a detector's 1,030 pixels.
+template <class Part>
+constexpr bool kMovesPairs = sizeof(Part) == 2 || sizeof(Part) == 4;
 
 template <class Part>
 __device__ __forceinline__ Geometry measure(const Placement& placement) {

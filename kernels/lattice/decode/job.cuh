@@ -41,6 +41,7 @@ struct Job {
   TileHeader header;
   Mapping mapping;
   bool wide;
+  bool in_pairs;  // Whether it is stored so.
   bool wanted;
 };
 
@@ -87,8 +88,8 @@ __device__ __forceinline__ bool open_tile(const lattice::Plan& plan, const std::
 }
 
 template <class Part>
-__device__ __forceinline__ Walk plan_walk(const Geometry& tile, uint32_t z_order) {
-  const uint32_t at_once = (tile.aligned ? kVectorCells<Part> : 1) * kThreads;
+__device__ __forceinline__ Walk plan_walk(const Geometry& tile, uint32_t z_order, bool in_pairs) {
+  const uint32_t at_once = (tile.aligned ? kVectorCells<Part> : 1 + in_pairs) * kThreads;
   bool whole = true;
 #pragma unroll
   for (int axis = 0; axis < kTileAxes; ++axis)
@@ -119,7 +120,9 @@ __device__ __forceinline__ void prepare_job(const lattice::Plan& plan, const Bat
     return report(batch, request, Fault::payload);
   }
   const bool plain = !job.wide && !plan.number.big_endian;
-  job.walk = plain ? plan_walk<Part>(tile, job.stream.orders[2]) : Walk{};
+  job.in_pairs =
+      kMovesPairs<Part> && job.patch_count == 0 && !tile.aligned && has_aligned_rows<Part, 2>(tile);
+  job.walk = plain ? plan_walk<Part>(tile, job.stream.orders[2], job.in_pairs) : Walk{};
   job.wanted = true;
 }
 

@@ -19,8 +19,8 @@ __device__ __forceinline__ void store_parts(std::byte* to, const Part (&parts)[C
       std::conditional_t<kBytes == 8, uint2, std::conditional_t<kBytes == 4, uint32_t, Part>>>;
   Stored stored;
   __builtin_memcpy(&stored, parts, kBytes);
-  // Other tiles may fill the rest of a lone part's sector, so that should stay in the cache.
-  if constexpr (Count == 1) {
+  // Other tiles may fill the rest of a sector that is not aligned, so that should stay in the cache.
+  if constexpr (Count < kVectorCells<Part>) {
     *reinterpret_cast<Stored*>(to) = stored;
   } else {
     __stcs(reinterpret_cast<Stored*>(to), stored);
@@ -136,6 +136,9 @@ __device__ __forceinline__ void store_values(const lattice::Plan& plan, const Jo
       };
       return job.tile.aligned ? store_whole<Part, kCount>(cubes[0], job, order, value_of)
                               : store_whole<Part, 1>(cubes[0], job, order, value_of);
+    }
+    if constexpr (kMovesPairs<Part>) {
+      if (job.in_pairs) return store_whole<Part, 2>(cubes[0], job, order, plain_value);
     }
     if (!job.tile.aligned) return store_whole<Part, 1>(cubes[0], job, order, plain_value);
     if (order == 0) return store_whole<Part, kCount>(cubes[0], job, FixedOrder<0>{}, plain_value);

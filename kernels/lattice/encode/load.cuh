@@ -79,6 +79,8 @@ __device__ __forceinline__ void load_tile(const Geometry& tile, Cube* halves) {
   const bool aligned = sizeof(Part) >= 4 ? tile.aligned : has_aligned_rows<Part>(tile);
   if constexpr (sizeof(Part) == 4) {
     aligned ? start_copies<4>(tile, halves[0]) : start_copies<1>(tile, halves[0]);
+  } else if (sizeof(Part) == 2 && !aligned && has_aligned_rows<Part, 2>(tile)) {
+    load_parts<Part, 2>(tile, halves);
   } else {
     aligned ? load_parts<Part, kVectorCells<Part>>(tile, halves) : load_parts<Part, 1>(tile, halves);
   }
