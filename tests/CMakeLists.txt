@@ -13,16 +13,18 @@ set_source_files_properties(fuzz/pipelines.cpp PROPERTIES
 add_executable(h5warp_tests
   array/array_test.cpp
   capi/capi_test.cpp
-  codec/compact_test.cpp codec/index_test.cpp codec/lattice_values_test.cpp codec/libzfp_test.cpp codec/patches_test.cpp
-  codec/settings_test.cpp codec/size_bounds_test.cpp
+  codec/compact_test.cpp codec/fast_paths_test.cpp codec/index_test.cpp codec/lattice_values_test.cpp
+  codec/libzfp_test.cpp codec/patches_test.cpp codec/settings_test.cpp codec/size_bounds_test.cpp
   engine/batch_test.cpp engine/damage_test.cpp engine/division_test.cpp engine/host_test.cpp
-  engine/large_test.cpp engine/zfp_stream_test.cpp
-  foreign/pipeline_test.cpp fuzz/pipelines.cpp
+  engine/large_test.cpp engine/malformed_test.cpp engine/staging_test.cpp engine/zfp_stream_test.cpp
+  fixtures/golden.cpp
+  foreign/pipeline_test.cpp foreign/refusals_test.cpp fuzz/pipelines.cpp
   fuzz/replay_test.cpp
   process/fork_test.cpp process/growth_test.cpp)
 if(H5WARP_HAS_CUDA)
   target_sources(h5warp_tests PRIVATE gpu/encode_test.cpp gpu/gpu_test.cpp gpu/scan_test.cpp process/full_gpu_test.cpp)
 endif()
+target_compile_definitions(h5warp_tests PRIVATE H5WARP_GOLDEN="${CMAKE_CURRENT_SOURCE_DIR}/golden/")
 target_link_libraries(h5warp_tests PRIVATE h5warp h5warp_fixtures HDF5::HDF5 GTest::gmock GTest::gtest_main)
 
 add_executable(close_and_reuse python/close_and_reuse.c)
@@ -31,7 +33,7 @@ target_link_libraries(close_and_reuse PRIVATE h5warp HDF5::HDF5)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
     OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
-  add_executable(h5warp_fuzzer fuzz/fuzzer.cpp fuzz/pipelines.cpp)
+  add_executable(h5warp_fuzzer fuzz/environment.cpp fuzz/fuzzer.cpp fuzz/pipelines.cpp)
   target_link_libraries(h5warp_fuzzer PRIVATE h5warp_fixtures HDF5::HDF5 ${libfuzzer})
 endif()
 

@@ -1,6 +1,12 @@
 // A damaged chunk is an error, and the same one, on every decoder.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "codec/stated_spec.hpp"
 #include "tests/fixtures/compact_samples.hpp"
 #include "tests/fixtures/decoders.hpp"
+#include "tests/fixtures/golden.hpp"
 
 namespace h5warp {
 namespace {
@@ -89,6 +95,7 @@ TEST_P(Damage, ToTheHeaderIsNamed) {
     return fault(spec_, chunk);
   };
   EXPECT_EQ(with_byte(offsetof(Header, magic), 0), Fault::magic);
+  EXPECT_EQ(with_byte(offsetof(Header, version), 0), Fault::version);
   EXPECT_EQ(with_byte(offsetof(Header, version), 2), Fault::version);
   EXPECT_EQ(with_byte(offsetof(Header, codec), 0), Fault::header_field);
   EXPECT_EQ(with_byte(offsetof(Header, codec), 2), Fault::header_field);
@@ -98,6 +105,48 @@ TEST_P(Damage, ToTheHeaderIsNamed) {
   EXPECT_EQ(with_byte(offsetof(Header, body_words) + 3, 255), Fault::header_field);
   EXPECT_EQ(fault(spec_of(accuracy(0.1), kFloat32, {36, 40, 20, 1, 1}), chunk_), Fault::other_dataset);
   EXPECT_EQ(fault(spec_of(accuracy(0.2), kFloat32, spec_.shape), chunk_), Fault::other_dataset);
+}
+
+TEST_P(Damage, InEachGoldenChunkIsNamed) {
+  using enum Fault;
+  const std::vector<std::tuple<const char*, const char*, std::set<Fault>>> groups{
+      {"damaged.h5", "length", {no_header, size}},
+      {"damaged.h5", "checksum", {header_checksum, body_checksum}},
+      {"damaged.h5", "header", {other_dataset, header_field}},
+      {"damaged.h5", "index", {index}},
+      {"damaged.h5", "unit", {payload}},
+      {"compact_damaged.h5", "checksum", {body_checksum}},
+      {"compact_damaged.h5", "header", {other_dataset, header_field}},
+      {"compact_damaged.h5", "index", {index}},
+      {"compact_damaged.h5", "model", {payload}},
+      {"compact_damaged.h5", "compact tile", {payload}}};
+  for (const auto& [file, group, faults] : groups) {
+    for (const auto& [name, trial] : golden_chunks(file, group))
+      EXPECT_THAT(faults, testing::Contains(fault(trial.spec, trial.chunk))) << name;
+  }
+}
+
+TEST(StatedSpec, IsRefusedUnlessTheHeaderIsSound) {
+  const Bytes sound = encode(make_variable_spec(5), Bytes(5));
+  const auto with_byte = [&](size_t offset, uint8_t value) {
+    Bytes chunk = sound;
+    chunk[offset] = std::byte{value};
+    reseal(chunk);
+    return chunk;
+  };
+  constexpr size_t kSpecAt = offsetof(Header, spec);
+  EXPECT_EQ(variable_spec_in(sound), spec_in(sound));
+  EXPECT_EQ(fault_in([&] { spec_in(with_byte(offsetof(Header, reserved), 1)); }), Fault::header_field);
+  for (const size_t field : {offsetof(ChunkSpec, kind), offsetof(ChunkSpec, shape)})
+    EXPECT_EQ(fault_in([&] { variable_spec_in(with_byte(kSpecAt + field, 0)); }), Fault::other_dataset);
+}
+
+TEST_P(Damage, IsNotSeenInTheSoundGoldenChunks) {
+  for (const char* file : {"synthesised.h5", "compact.h5"}) {
+    for (const auto& [name, trial] : golden_chunks(file))
+      EXPECT_TRUE(same_bytes(decode(trial.spec, trial.chunk), decode_on_one_core(trial.spec, trial.chunk)))
+          << name;
+  }
 }
 
 TEST_P(Damage, NamesTheFirstRequestThatHasIt) {

@@ -3,7 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include "codec/bit_writer.hpp"
 #include "codec/cpu_codec.hpp"
+#include "codec/fletcher32.hpp"
+#include "hdf5/h5z_zfp_words.hpp"
 #include "tests/fixtures/decoders.hpp"
 #include "tests/support/libzfp.hpp"
 
@@ -76,6 +79,29 @@ TEST_F(ZfpStream, IsRefusedUnlessItEndsWithItsBlocks) {
   EXPECT_THAT(indexed(spec, stream), testing::IsEmpty());
 }
 
+TEST_F(ZfpStream, IsRefusedByItsDecoderForWhatIsWrong) {
+  Random random(405);
+  const ZfpStreamDecoder decoder(spec_of(accuracy(0.01), kFloat32, {20, 20, 1, 1, 1}), true);
+  const auto fault = [&](const Bytes& stored) {
+    Task task;
+    task.chunk = {.size = stored.size(), .decoder = &decoder};
+    task.lies_at(stored.data());
+    const Needs needs = decoder.needs(task, Processor::cpu);
+    Bytes staged(needs.window.size());
+    return fault_in([&] { stage_on_its_own(task, needs, staged.data(), {}); });
+  };
+  const auto summed = [](Bytes stream, uint32_t error) {
+    std::ranges::copy(std::bit_cast<std::array<std::byte, 4>>(fletcher32(stream) + error),
+                      std::back_inserter(stream));
+    return stream;
+  };
+  const Bytes stream = libzfp::compress(decoder.spec(), make_values(random, decoder.spec()));
+  EXPECT_EQ(fault(summed(stream, 0)), Fault::none);
+  EXPECT_EQ(fault(summed(stream, 1)), Fault::body_checksum);
+  EXPECT_EQ(fault(summed({stream.begin(), stream.begin() + 100}, 0)), Fault::size);
+  EXPECT_EQ(fault(Bytes(3)), Fault::size);
+}
+
 TEST_F(ZfpStream, WithFlippedBitsHasTheBlocksThatLibzfpFinds) {
   // A stream of one bit is a word, whose size depends on how libzfp was built.
   const size_t word = libzfp::compress(spec_of(accuracy(1), kFloat32, {4, 1, 1, 1, 1}), Bytes(16)).size();
@@ -92,6 +118,61 @@ TEST_F(ZfpStream, WithFlippedBitsHasTheBlocksThatLibzfpFinds) {
     libzfp::decompress(spec, stream, expected);  // Which throws unless it ends there too.
     ASSERT_TRUE(same_bytes(decode_on_one_core(spec, indexed(spec, stream)), expected));
   });
+}
+
+// H5Z-ZFP's parameters, and the dataset that has them.
+struct H5zZfpHeader {
+  uint32_t signature = 0x70667a;
+  uint32_t version = 5;
+  uint32_t kind = 2;
+  uint32_t rows = 8;
+  uint32_t min_bits = 1;
+  uint32_t max_bits = 100;
+  uint32_t max_planes = 20;
+  int32_t min_exponent = -5;
+  size_t words = 6;
+  ElementType type = kFloat32;
+  Shape shape{12, rows, 1, 1, 1};
+
+  [[nodiscard]] Words settings() const {
+    Words stored(words + 8);
+    BitWriter out(reinterpret_cast<std::byte*>(stored.data()));
+    out.put(0x1000'5111, 32);
+    out.put(signature | version << 24, 32);
+    out.put(kind | 1 << 2, 4);
+    for (const uint32_t length : {12U, rows}) out.put(length - 1, 24);
+    out.put(0xfff, 12);
+    for (const uint32_t bits : {min_bits, max_bits}) out.put(bits - 1, 15);
+    out.put(max_planes - 1, 7);
+    out.put(min_exponent + 16495, 15);
+    return hdf5::settings_of_h5z_zfp(std::span(stored).first(words), type, shape);
+  }
+};
+
+TEST(H5zZfpParameters, AreLeftToHdf5IfTheyAreStrange) {
+  using Stated = H5zZfpHeader;
+  EXPECT_EQ(Stated{}.settings(), (Words{14, 1, 100, 20, 0U - 5}));
+  const std::array strange{Stated{.rows = 100, .words = 3},
+                           Stated{.signature = 0x70667b, .type = {Kind::ieee_float, 4, true}},
+                           Stated{.type = {Kind::opaque, 4}},
+                           Stated{.type = {Kind::ieee_float, 4, false, 2}},
+                           Stated{.type = {Kind::ieee_float, 4, true}},
+                           Stated{.max_bits = 8},
+                           Stated{.min_bits = 101},
+                           Stated{.max_planes = 65},
+                           Stated{.min_exponent = 1024}};
+  for (size_t i = 0; i < strange.size(); ++i) EXPECT_THAT(strange[i].settings(), testing::IsEmpty()) << i;
+}
+
+TEST(H5zZfpParameters, AreRefusedIfTheyAreNewerOrAnotherDatasets) {
+  using Stated = H5zZfpHeader;
+  const auto expect_refusal = [](const Stated& header, const char* cause) {
+    EXPECT_THAT([&] { return header.settings(); }, testing::ThrowsMessage<Error>(testing::HasSubstr(cause)));
+  };
+  expect_refusal({.version = 6}, "newer");
+  for (const Stated& header :
+       {Stated{.kind = 0}, Stated{.kind = 3}, Stated{.shape = {12, 9, 1, 1, 1}}, Stated{.rows = 1}})
+    expect_refusal(header, "another type or chunk shape");
 }
 
 }  // namespace

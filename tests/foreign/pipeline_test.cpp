@@ -87,6 +87,15 @@ TEST(OtherFilters, ChangedAndCutChunksHaveOneOutcome) {
   }
 }
 
+TEST(OtherFilters, GiveTheSameShorts) {
+  const std::optional<Bytes> expected = fuzz::try_pipeline(fuzz::pipeline_seed("lzf"));
+  for (const char* name : {"szip of shorts", "zstd", "bitshuffle lz4", "blosc zlib"}) {
+    const Bytes seed = fuzz::pipeline_seed(name);
+    if (!fuzz::filtered_chunk_in(seed)) GTEST_SKIP() << "needs the library for " << name;
+    EXPECT_TRUE(expected && fuzz::try_pipeline(seed) == expected) << name;
+  }
+}
+
 TEST(OtherFilters, TheCLibraryNeedsNoPlugin) {
   const hid_t file = H5Fopen(fuzz::pipelines_file(), H5F_ACC_RDONLY, H5P_DEFAULT);
   const hid_t plain = H5Dopen2(file, "shorts", H5P_DEFAULT);

@@ -6,6 +6,7 @@
 
 #include "codec/size_bounds.hpp"
 #include "tests/fixtures/promises.hpp"
+#include "tests/fuzz/environment.hpp"
 #include "tests/fuzz/pipelines.hpp"
 #include "tests/fuzz/trial.hpp"
 #include "tests/kernels/cases.hpp"
@@ -53,13 +54,23 @@ void check_own(const Target& target, Input input) {
   check_encoding(*trial, expected.value_or(Bytes{}));
 }
 
+#ifdef H5WARP_HAS_KERNEL_CASES
+void check_compact_kernel(const Target& target, Input input) {
+  if (const std::optional<Trial> trial = trial_of(target, input))
+    require(agrees(emulated_compact_decoder(), *trial, expected_values(*trial)), "the kernel", *trial);
+}
+#endif
+
 std::vector<Subject> all_subjects() {
   std::vector<Subject> subjects;
   for (const Target& target : all_targets())
     subjects.push_back({target.name, std::bind_front(check_own, target), target.seeds});
   subjects.push_back({"pipelines", try_pipeline, pipeline_seeds});
+  subjects.push_back({"environment", try_environment, environment_seeds});
 #ifdef H5WARP_HAS_KERNEL_CASES
   subjects.push_back({"kernels", std::bind_front(try_case, run_emulated), kernel_seeds});
+  const Target& compact = *std::ranges::find(all_targets(), "compact", &Target::name);
+  subjects.push_back({"compact_kernel", std::bind_front(check_compact_kernel, compact), compact.seeds});
 #endif
   return subjects;
 }

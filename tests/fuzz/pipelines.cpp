@@ -5,7 +5,7 @@
 #include <array>
 
 #include "foreign/bytes.hpp"
-#include "foreign/pipeline.hpp"
+#include "tests/fixtures/stored_chunk.hpp"
 
 namespace h5warp::fuzz {
 namespace {
@@ -17,29 +17,7 @@ constexpr uint32_t kMostValueBytes = 1 << 19;
 constexpr uint32_t kMostFilters = 4;
 constexpr uint32_t kMostParameters = 12;
 
-struct Case {
-  uint32_t value_bytes;
-  foreign::Pipeline pipeline;
-  Input stored;
-};
-
-std::optional<Case> parse(Input input) {
-  const auto take_word = [&] { return input.size() < 4 ? 0 : load_word(foreign::take(input, 4).data(), 0); };
-  const uint32_t value_bytes = greater(take_word() % kMostValueBytes, 1);
-  std::vector<foreign::Filter> filters(take_word() % (kMostFilters + 1));
-  std::vector<std::vector<uint32_t>> parameters(filters.size());
-  for (size_t i = 0; i < filters.size(); ++i) {
-    filters[i].id = static_cast<int>(take_word());
-    parameters[i].resize(take_word() % (kMostParameters + 1));
-    for (uint32_t& parameter : parameters[i]) parameter = take_word();
-    filters[i].parameters = parameters[i];
-  }
-  const std::optional<foreign::Pipeline> pipeline = foreign::Pipeline::of(filters);
-  if (!pipeline) return std::nullopt;
-  return Case{.value_bytes = value_bytes, .pipeline = *pipeline, .stored = input};
-}
-
-std::optional<Bytes> undone(const Case& chunk, unsigned threads) {
+std::optional<Bytes> undone(const FilteredChunk& chunk, unsigned threads) {
   Bytes values(chunk.value_bytes, std::byte(threads));
   try {
     chunk.pipeline.undo(chunk.stored, values, threads);
@@ -67,21 +45,31 @@ Bytes seed_of(hid_t dataset) {
 
   const Input header = std::as_bytes(std::span(words));
   Bytes seed(header.begin(), header.end());
-  seed.resize(header.size() + H5Dget_storage_size(dataset));
-  const std::array<hsize_t, H5S_MAX_RANK> corner{};
-  uint32_t mask = 0;
-#if H5_VERSION_GE(2, 0, 0)
-  H5Dread_chunk1(dataset, H5P_DEFAULT, corner.data(), &mask, &seed[header.size()]);
-#else
-  H5Dread_chunk(dataset, H5P_DEFAULT, corner.data(), &mask, &seed[header.size()]);
-#endif
+  const Bytes chunk = first_stored_chunk(dataset);
+  seed.insert(seed.end(), chunk.begin(), chunk.end());
   return seed;
 }
 
 }  // namespace
 
+std::optional<FilteredChunk> filtered_chunk_in(Input input) {
+  const auto take_word = [&] { return input.size() < 4 ? 0 : load_word(foreign::take(input, 4).data(), 0); };
+  const uint32_t value_bytes = greater(take_word() % kMostValueBytes, 1);
+  std::vector<foreign::Filter> filters(take_word() % (kMostFilters + 1));
+  std::vector<std::vector<uint32_t>> parameters(filters.size());
+  for (size_t i = 0; i < filters.size(); ++i) {
+    filters[i].id = static_cast<int>(take_word());
+    parameters[i].resize(take_word() % (kMostParameters + 1));
+    for (uint32_t& parameter : parameters[i]) parameter = take_word();
+    filters[i].parameters = parameters[i];
+  }
+  const std::optional<foreign::Pipeline> pipeline = foreign::Pipeline::of(filters);
+  if (!pipeline) return std::nullopt;
+  return FilteredChunk{.value_bytes = value_bytes, .pipeline = *pipeline, .stored = input};
+}
+
 std::optional<Bytes> try_pipeline(Input input) {
-  const std::optional<Case> chunk = parse(input);
+  const std::optional<FilteredChunk> chunk = filtered_chunk_in(input);
   if (!chunk) return std::nullopt;
   std::optional<Bytes> values = undone(*chunk, 1);
   if (values != undone(*chunk, 2)) throw std::logic_error(chunk->pipeline.name() + " has two outcomes");
@@ -95,11 +83,19 @@ std::vector<Bytes> pipeline_seeds() {
   std::vector<Bytes> seeds;
   for (hsize_t i = 0; i < group.nlinks; ++i) {
     const hid_t dataset = H5Oopen_by_idx(file, "filtered", H5_INDEX_NAME, H5_ITER_INC, i, H5P_DEFAULT);
-    if (Bytes seed = seed_of(dataset); parse(seed)) seeds.push_back(std::move(seed));
+    if (Bytes seed = seed_of(dataset); filtered_chunk_in(seed)) seeds.push_back(std::move(seed));
     H5Idec_ref(dataset);
   }
   H5Idec_ref(file);
   return seeds;
+}
+
+Bytes pipeline_seed(const std::string& name) {
+  const hid_t file = H5Fopen(pipelines_file(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  const hid_t dataset = H5Dopen2(file, ("filtered/" + name).c_str(), H5P_DEFAULT);
+  Bytes seed = seed_of(dataset);
+  for (const hid_t id : {dataset, file}) H5Idec_ref(id);
+  return seed;
 }
 
 const char* pipelines_file() { return H5WARP_PIPELINES; }

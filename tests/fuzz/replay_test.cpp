@@ -1,8 +1,6 @@
 // The fuzzer's inputs on every decoder, the GPU's above all: seeded mutations of the seeds, or the corpus in
 // H5WARP_CORPUS.
-#include <filesystem>
-#include <fstream>
-
+#include "tests/fuzz/pipelines.hpp"
 #include "tests/fuzz/trial.hpp"
 
 #ifdef H5WARP_HAS_CUDA
@@ -11,26 +9,6 @@
 
 namespace h5warp::fuzz {
 namespace {
-
-std::vector<Bytes> inputs_of(const Target& target) {
-  std::vector<Bytes> inputs;
-  if (const char* corpus = std::getenv("H5WARP_CORPUS")) {
-    for (const auto& file :
-         std::filesystem::directory_iterator(std::filesystem::path(corpus) / target.name)) {
-      Bytes& input = inputs.emplace_back(file.file_size());
-      std::ifstream(file.path(), std::ios::binary)
-          .read(reinterpret_cast<char*>(input.data()), static_cast<std::streamsize>(input.size()));
-    }
-    return inputs;
-  }
-  Random random(703);
-  inputs = target.seeds();
-  for (Bytes& input : inputs) {
-    for (uint32_t flips = between(random, 0, 2); flips > 0; --flips)
-      input[random() % input.size()] ^= std::byte{1} << random() % 8;
-  }
-  return inputs;
-}
 
 class Replay : public testing::TestWithParam<std::tuple<Target, DecodePath>> {
  protected:
@@ -47,7 +25,8 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_P(Replay, HasOneOutcome) {
   const auto& [target, decoder] = GetParam();
   size_t accepted = 0;
-  const std::vector<Bytes> inputs = inputs_of(target);
+  const std::vector<Bytes> inputs = inputs_to_replay(target.name, target.seeds);
+  if (inputs.empty()) GTEST_SKIP() << "the corpus has nothing for it";
   for (const Bytes& input : inputs) {
     const std::optional<Trial> trial = trial_of(target, input);
     if (!trial) continue;
@@ -63,6 +42,15 @@ TEST_P(Replay, HasOneOutcome) {
   }
   std::cout << accepted << " of " << inputs.size() << " inputs decode\n";
   EXPECT_GT(accepted, inputs.size() / 100);  // A fuzzer keeps mostly what is refused.
+}
+
+// tests/kernels/ gives the same inputs to the kernels.
+TEST(ReplayPipelines, HaveOneOutcome) {
+  const std::vector<Bytes> inputs = inputs_to_replay("pipelines", pipeline_seeds);
+  if (inputs.empty()) GTEST_SKIP() << "the corpus has nothing for it";
+  size_t accepted = 0;
+  for (const Bytes& input : inputs) accepted += try_pipeline(input) ? 1 : 0;
+  EXPECT_GT(accepted, inputs.size() / 100);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "tests/fuzz/trial.hpp"
 
+#include <filesystem>
+#include <fstream>
+
 #include "codec/error.hpp"
 #include "engine/requests.hpp"
 
@@ -63,6 +66,27 @@ testing::AssertionResult agrees(const DecodePath& decoder, const Trial& trial,
     if (actual && expected && *actual != *expected) return same_bytes(*actual, *expected);
   }
   return box_agrees(decoder, trial, expected);
+}
+
+std::vector<Bytes> inputs_to_replay(std::string_view target, std::vector<Bytes> (*seeds)()) {
+  std::vector<Bytes> inputs;
+  if (const char* corpus = std::getenv("H5WARP_CORPUS")) {
+    std::error_code is_missing;
+    for (const auto& file :
+         std::filesystem::directory_iterator(std::filesystem::path(corpus) / target, is_missing)) {
+      Bytes& input = inputs.emplace_back(file.file_size());
+      std::ifstream(file.path(), std::ios::binary)
+          .read(reinterpret_cast<char*>(input.data()), static_cast<std::streamsize>(input.size()));
+    }
+    return inputs;
+  }
+  Random random(703);
+  inputs = seeds();
+  for (Bytes& input : inputs) {
+    for (uint32_t flips = between(random, 0, 2); flips > 0; --flips)
+      input[random() % input.size()] ^= std::byte{1} << random() % 8;
+  }
+  return inputs;
 }
 
 }  // namespace h5warp::fuzz

@@ -16,4 +16,7 @@ std::optional<Bytes> expected_values(const Trial& trial);
 testing::AssertionResult agrees(const DecodePath& decoder, const Trial& trial,
                                 const std::optional<Bytes>& expected);
 
+// Those in that target's folder of H5WARP_CORPUS or, without that variable, seeded mutations of its seeds.
+std::vector<Bytes> inputs_to_replay(std::string_view target, std::vector<Bytes> (*seeds)());
+
 }  // namespace h5warp::fuzz

@@ -7,7 +7,7 @@ if(NOT (Boost_FOUND AND ZLIB_FOUND AND H5WARP_DEFLATE_LIBRARY AND H5WARP_LZ4_LIB
   return()
 endif()
 
-add_library(h5warp_kernel_cases STATIC emulated.cpp emulated_compact.cpp trial.cpp writers.cpp ../simt/simt.cpp)
+add_library(h5warp_kernel_cases STATIC crafted.cpp emulated.cpp emulated_compact.cpp trial.cpp writers.cpp ../simt/simt.cpp)
 target_compile_options(h5warp_kernel_cases PRIVATE -O2 -fno-strict-aliasing -Wno-sign-compare)
 set_target_properties(h5warp_kernel_cases PROPERTIES UNITY_BUILD OFF)  # The emulation defines CUDA's keywords.
 target_compile_definitions(h5warp_kernel_cases INTERFACE H5WARP_HAS_KERNEL_CASES)

@@ -45,5 +45,8 @@ std::vector<Bytes> kernel_seeds();
 // The kernels' fault. Throws std::logic_error if they accept what the CPU's decoders or zlib refuse, refuse
 // what zlib accepts, give other values, or write outside the box.
 Fault try_case(KernelRun run, std::span<const std::byte> input);
+// The same for any pipeline. Both give Fault::no_header for what no kernel of ours would be given.
+Fault try_chunk(KernelRun run, const ChunkSpec& spec, const foreign::Pipeline& pipeline,
+                std::span<const std::byte> stored, uint8_t box_seed);
 
 }  // namespace h5warp

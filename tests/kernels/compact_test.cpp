@@ -1,6 +1,6 @@
 // The compact lattice's kernel on the CPU. The decoders' own tests run it on a GPU.
 #include "tests/fixtures/compact_samples.hpp"
-#include "tests/fuzz/trial.hpp"
+#include "tests/fixtures/golden.hpp"
 #include "tests/kernels/runs.hpp"
 
 namespace h5warp {
@@ -21,6 +21,19 @@ TEST(EmulatedCompactKernel, AgreesWithTheCpu) {
     ASSERT_TRUE(fuzz::agrees(emulated_compact_decoder(), trial, expected));
   });
   EXPECT_GT(refused, 3);
+}
+
+Fault emulated_fault(const fuzz::Trial& trial) {
+  Bytes values(raw_bytes(trial.spec));
+  const DecodeRequest request = request_for(trial.chunk, whole_chunk(trial.spec, values.data()));
+  return fault_in([&] { emulated_compact_decoder().decode(trial.spec, {&request, 1}, values); });
+}
+
+TEST(EmulatedCompactKernel, NamesTheFaultOfEachGoldenChunk) {
+  for (const std::string group : {"index", "model", "compact tile"}) {
+    for (const auto& [name, trial] : golden_chunks("compact_damaged.h5", group.c_str()))
+      EXPECT_EQ(emulated_fault(trial), group == "index" ? Fault::index : Fault::payload) << name;
+  }
 }
 
 }  // namespace

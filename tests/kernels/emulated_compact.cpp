@@ -18,14 +18,14 @@ void decode_request(const ChunkSpec& spec, const DecodeRequest& request) {
   require_intact(open_chunk(request.chunk, request.chunk_size, spec, plan.coded, chunk));
   const auto shared = std::make_unique_for_overwrite<SharedModel>();
   const auto warps = std::make_unique_for_overwrite<WarpMemory<Part>[]>(kWarps);
-  Fault worst = Fault::none;
+  Verdict verdict = kIntact;
   for (uint32_t first = 0; first < touched_tile_count(plan.compact.tiling, request.region); first += kWarps) {
     simt::run_block(kWarps * kernels::kWarpSize, [&] {
       const Fault fault = decode_tiles(plan.compact, chunk, request.region, first, *shared, warps.get());
-      worst = std::max(worst, fault);
+      if (fault != Fault::none) atomicMin(&verdict, make_verdict(0, fault));
     });
   }
-  require_intact(worst);
+  require_intact(verdict);
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "tests/fixtures/decoders.hpp"
-#include "tests/kernels/cases.hpp"
+#include "tests/fuzz/pipelines.hpp"
+#include "tests/fuzz/trial.hpp"
+#include "tests/kernels/crafted.hpp"
 
 namespace h5warp {
 namespace {
@@ -88,6 +90,16 @@ TEST_P(OtherKernels, NameWhatIsWrongWithAStream) {
   EXPECT_EQ(inflate(other, 30), Fault::none);
 }
 
+TEST_P(OtherKernels, RefuseEachFlawOfADeflateStream) {
+  for (const auto& [name, fault, input] : crafted_deflate_cases())
+    EXPECT_EQ(try_case(GetParam().run, input), fault) << name;
+}
+
+TEST_P(OtherKernels, RefuseEachFlawOfAnLz4Frame) {
+  for (const auto& [name, fault, input] : crafted_lz4_cases())
+    EXPECT_EQ(try_case(GetParam().run, input), fault) << name;
+}
+
 TEST_P(OtherKernels, UndoEachPipelineIntoAnyBox) {
   for (int round = 0; round < 150 * GetParam().effort; ++round)
     ASSERT_EQ(try_case(GetParam().run, random_case(random_, 50000)), Fault::none) << round;
@@ -104,6 +116,34 @@ TEST_P(OtherKernels, AgreeWithTheLibrariesOnDamage) {
   }
   for (const Fault fault : {Fault::none, Fault::stream, Fault::decoded_size, Fault::body_checksum})
     EXPECT_GT(outcomes[fault], 10) << describe(fault);
+}
+
+using ReplayOtherKernels = OtherKernels;
+INSTANTIATE_TEST_SUITE_P(, ReplayOtherKernels, testing::ValuesIn(kMachines),
+                         testing::PrintToStringParamName());
+
+TEST_P(ReplayOtherKernels, WithTheirOwnCorpus) {
+  const std::vector<Bytes> inputs = fuzz::inputs_to_replay("kernels", kernel_seeds);
+  if (inputs.empty()) GTEST_SKIP() << "the corpus has nothing for it";
+  size_t accepted = 0;
+  for (const Bytes& input : inputs) accepted += try_case(GetParam().run, input) == Fault::none ? 1 : 0;
+  EXPECT_GT(accepted, inputs.size() / 100);
+}
+
+TEST_P(ReplayOtherKernels, WithThatOfThePipelines) {
+  const std::vector<Bytes> inputs = fuzz::inputs_to_replay("pipelines", fuzz::pipeline_seeds);
+  if (inputs.empty()) GTEST_SKIP() << "the corpus has nothing for it";
+  size_t taken = 0;
+  for (const Bytes& input : inputs) {
+    const std::optional<fuzz::FilteredChunk> chunk = fuzz::filtered_chunk_in(input);
+    if (!chunk) continue;
+    uint32_t size = 1;
+    for (const foreign::Step& step : chunk->pipeline.steps()) size = greater(size, step.element_size);
+    if (chunk->value_bytes % size != 0) continue;
+    const ChunkSpec spec = make_spec({}, opaque_bytes(size), {chunk->value_bytes / size, 1, 1, 1, 1});
+    taken += try_chunk(GetParam().run, spec, chunk->pipeline, chunk->stored, 0) != Fault::no_header ? 1 : 0;
+  }
+  EXPECT_GT(taken, 0U);
 }
 
 }  // namespace

@@ -111,15 +111,20 @@ Fault try_case(KernelRun run, std::span<const std::byte> input) {
               .box_seed = 0,
               .shape = {}};
   }
-  const ChunkSpec spec = make_spec({}, opaque_bytes(layout.element_size), shape);
-  const foreign::Pipeline pipeline = pipeline_of(layout);
+  return try_chunk(run, make_spec({}, opaque_bytes(layout.element_size), shape), pipeline_of(layout), stored,
+                   layout.box_seed);
+}
+
+Fault try_chunk(KernelRun run, const ChunkSpec& spec, const foreign::Pipeline& pipeline,
+                std::span<const std::byte> stored, uint8_t box_seed) {
   const std::optional<GpuRecipe> recipe = recipe_for(spec, pipeline);
-  if (!recipe) return Fault::no_header;
+  if (!recipe || recipe->codec.kind == foreign::Step::Kind::zstd || stored.empty()) return Fault::no_header;
 
   Bytes found;
-  const Region box = random_box(spec, layout.box_seed, found);
+  const Region box = random_box(spec, box_seed, found);
   const Fault fault = run(*recipe, stored, box, found);
-  if (layout.codec == Layout::deflate && layout.sums_values == 0 && layout.sums_stored == 0) {
+  if (recipe->codec.kind == foreign::Step::Kind::deflate && !recipe->rest.sums_values &&
+      !recipe->rest.sums_stored) {
     const std::optional<Inflated> inflated = through_zlib(stored, MAX_WBITS, raw_bytes(spec));
     require((inflated && inflated->values.size() == raw_bytes(spec)) == (fault == Fault::none),
             "and zlib disagree");
@@ -133,7 +138,7 @@ Fault try_case(KernelRun run, std::span<const std::byte> input) {
     require(false, "accept what the CPU refuses");
   }
   Bytes expected;
-  put_into(random_box(spec, layout.box_seed, expected), spec, values);
+  put_into(random_box(spec, box_seed, expected), spec, values);
   require(found == expected, "give other values");
   return fault;
 }
