@@ -12,7 +12,15 @@
 namespace h5warp {
 namespace {
 
-constexpr uint32_t kDecimalTolerance = 1;  // Another spelling of Mode::tolerance.
+// Through text, so that 1,1,3 is the same double as 0.001. What no double can hold gives zero.
+ModeWords from_decimal(const ModeWords& words) {
+  const int64_t exponent = -int64_t{static_cast<int32_t>(words[1])};
+  const std::string text = std::to_string(words[0]) + "e" + std::to_string(exponent);
+  // Apple's library lacks from_chars for doubles. Without a decimal point, the locale does not matter.
+  const double value = std::strtod(text.c_str(), nullptr);
+  const auto [low, high] = words_from_double(std::isinf(value) ? 0 : value);
+  return {low, high};
+}
 
 struct Spelling {
   uint32_t number;
@@ -20,11 +28,12 @@ struct Spelling {
   size_t words;  // After the mode.
   const char* name;
   const char* example;
+  ModeWords (*translate)(const ModeWords& words) = nullptr;  // If it is another spelling of that mode.
 };
 
-constexpr std::array<Spelling, 9> kSpellings{{
+constexpr Spelling kSpellings[] = {
     {0, Mode::lossless, 0, "lossless", "it is spelled 0"},
-    {kDecimalTolerance, Mode::tolerance, 2, "absolute error m x 10^-e", "0.001 is spelled 1,1,3"},
+    {1, Mode::tolerance, 2, "absolute error m x 10^-e", "0.001 is spelled 1,1,3", from_decimal},
     {2, Mode::tolerance, 2, "absolute error as a double",
      "0.001 is spelled 2,3539053052,1062232653 (a double is two words, low word first), or 2,0.001d in "
      "netCDF"},
@@ -39,7 +48,7 @@ constexpr std::array<Spelling, 9> kSpellings{{
     {14, Mode::zfp_expert, 4, "zfp expert",
      "minbits 1, maxbits 512, maxprec 32 and minexp -10 are spelled 14,1,512,32,4294967286"},
     {15, Mode::zfp_reversible, 0, "zfp reversible", "it is spelled 15"},
-}};
+};
 
 [[noreturn]] void refuse(const Spelling& spelling, const std::string& cause) {
   throw Error("mode " + std::to_string(spelling.number) + " (" + spelling.name + "): " + cause + "; " +
@@ -53,7 +62,7 @@ const Spelling& find_spelling(uint32_t first_word) {
     known += std::to_string(spelling.number) + " (" + spelling.name + "), ";
   }
   throw Error("unknown mode " + std::to_string(first_word) + "; the modes are " + known +
-              "each plus 100 to change integers too, and the first four plus 200 to be compact");
+              "each plus 100 to change integers too, and those below 11 plus 200 to be compact");
 }
 
 std::string print(double value) {
@@ -71,15 +80,6 @@ void check_count(const Spelling& spelling, size_t count) {
   refuse(spelling, cause);
 }
 
-// Through text, so that 1,1,3 is the same double as 0.001. What no double can hold gives zero.
-double decimal(uint32_t mantissa, uint32_t negated_exponent) {
-  const int64_t exponent = -int64_t{static_cast<int32_t>(negated_exponent)};
-  const std::string text = std::to_string(mantissa) + "e" + std::to_string(exponent);
-  // Apple's library lacks from_chars for doubles. Without a decimal point, the locale does not matter.
-  const double value = std::strtod(text.c_str(), nullptr);
-  return std::isinf(value) ? 0 : value;
-}
-
 void check_positive(const Spelling& spelling, const char* name, double value) {
   if (std::isnormal(value) && value > 0) return;
   std::string cause =
@@ -94,7 +94,7 @@ void check_range(const Spelling& spelling, const char* name, int64_t value, int6
                        std::to_string(most) + ", but is " + std::to_string(value));
 }
 
-void check_parameters(const Spelling& spelling, const std::array<uint32_t, 4>& words) {
+void check_parameters(const Spelling& spelling, const ModeWords& words) {
   const double real = double_from_words(words[0], words[1]);
   switch (spelling.mode) {
     case Mode::tolerance:
@@ -133,11 +133,8 @@ Settings parse_settings(std::span<const uint32_t> words) {
   settings.is_compact = is_compact(words[0]);
   if (settings.is_compact && is_zfp(settings.mode))
     refuse(spelling, "200 may be added only to the lattice's modes, since zfp has no compact coding");
-  if (spelling.number == kDecimalTolerance) {
-    std::ranges::copy(words_from_double(decimal(rest[0], rest[1])), settings.parameters.begin());
-  } else {
-    std::ranges::copy(rest.first(spelling.words), settings.parameters.begin());
-  }
+  std::ranges::copy(rest.first(spelling.words), settings.parameters.begin());
+  if (spelling.translate != nullptr) settings.parameters = spelling.translate(settings.parameters);
   check_parameters(spelling, settings.parameters);
   if (rest.size() > spelling.words)
     settings.keep = double_from_words(rest[spelling.words], rest[spelling.words + 1]);

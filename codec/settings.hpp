@@ -9,7 +9,8 @@
 
 namespace h5warp {
 
-// The values are those of the first parameter, and of the chunk header's mode field.
+// The values are those of the first parameter, and of the chunk header's mode field. The lattice's come
+// before zfp's.
 enum class Mode : uint8_t {
   lossless = 0,
   tolerance = 2,
@@ -49,9 +50,11 @@ constexpr double double_from_words(uint32_t low, uint32_t high) {
 }
 constexpr WordPair words_from_double(double value) { return split_words(std::bit_cast<uint64_t>(value)); }
 
+using ModeWords = std::array<uint32_t, 4>;  // A mode's own parameters, padded with zeros.
+
 struct Settings {
   Mode mode = Mode::lossless;
-  std::array<uint32_t, 4> parameters{};  // The mode's own words; the rest are zero.
+  ModeWords parameters{};
   bool changes_integers = false;
   bool is_compact = false;
   std::optional<double> keep;  // One more value that stays exact.

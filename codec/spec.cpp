@@ -26,13 +26,21 @@ Mode zfp_mode_in_effect(const Settings& settings, ElementType type) {
 }
 
 Mode mode_in_effect(const Settings& settings, ElementType type) {
-  if (is_zfp(settings.mode)) return zfp_mode_in_effect(settings, type);
-  const auto& words = settings.parameters;
-  const bool suits = settings.mode == Mode::keep_bits
-                         ? is_float(type.kind) && words[0] < mantissa_bits(type)
-                         : is_float(type.kind) || (is_integer(type.kind) && settings.changes_integers &&
-                                                   double_from_words(words[0], words[1]) >= 1);
-  return suits ? settings.mode : Mode::lossless;
+  const ModeWords& words = settings.parameters;
+  const auto if_it_suits = [&](bool suits) { return suits ? settings.mode : Mode::lossless; };
+  switch (settings.mode) {
+    case Mode::lossless: break;
+    case Mode::tolerance:
+      return if_it_suits(is_float(type.kind) || (is_integer(type.kind) && settings.changes_integers &&
+                                                 double_from_words(words[0], words[1]) >= 1));
+    case Mode::keep_bits: return if_it_suits(is_float(type.kind) && words[0] < mantissa_bits(type));
+    case Mode::zfp_rate:
+    case Mode::zfp_precision:
+    case Mode::zfp_accuracy:
+    case Mode::zfp_expert:
+    case Mode::zfp_reversible: return zfp_mode_in_effect(settings, type);
+  }
+  return Mode::lossless;
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ struct ChunkSpec {
   uint32_t element_size;
   uint32_t parts;
   Shape shape;
-  std::array<uint32_t, 4> parameters;
+  ModeWords parameters;
   WordPair fill;  // A part's bits.
   WordPair imaginary_fill;
   WordPair keep;
