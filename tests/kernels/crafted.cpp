@@ -21,7 +21,7 @@ Bytes big_endian(uint32_t number) {
 void put_word(BitWriter& out, const Lengths& lengths, uint32_t symbol) {
   const uint32_t length = lengths.at(symbol);
   uint32_t word = 0;
-  for (const auto [other, its_length] : lengths) {
+  for (const auto& [other, its_length] : lengths) {
     if (std::pair(its_length, other) < std::pair(length, symbol)) word += 1 << (length - its_length);
   }
   for (uint32_t bit = length; bit-- > 0;) out.put(word >> bit & 1, 1);
