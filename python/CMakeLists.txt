@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS native/device.cpp native/module.cpp native/source.cpp)
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS
+  native/device.cpp native/module.cpp native/settings.cpp native/source.cpp)
 link_with_filter(_native)
 if(WIN32 AND CMAKE_CROSSCOMPILING) # nanobind has asked the wrong system's Python.
   set_target_properties(_native PROPERTIES SUFFIX .pyd)

@@ -1,8 +1,7 @@
 """The filter's settings, in the form that h5py's create_dataset takes."""
 
-import operator
-import struct
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -12,37 +11,33 @@ from . import _native
 from ._library import library, lock
 
 Words = tuple[int, ...]
-INTEGERS_TOO = 100
-COMPACT = 200
-LAST_LATTICE_MODE = 3
 
 
-def mode_number(words: Words) -> int:
-    """Without what may be added to it in the first word."""
-    return words[0] % INTEGERS_TOO if words else 0
+class Mode(NamedTuple):
+    """What the filter's words mean."""
+
+    name: str
+    parameters: dict[str, Any]  # By the names of Filter's and Zfp's arguments.
+    keep: float | None
+    is_lossy: bool
+    is_compact: bool
+    has_both_codings: bool  # Fast and compact.
+    words: Words  # The user's.
 
 
-def are_compact(words: Words) -> bool:
-    return bool(words) and words[0] >= COMPACT
+def mode_asked(words: Words) -> Mode:
+    """From the user's words."""
+    return Mode(*_native.mode_asked(words))
+
+
+def mode_in_effect(words: Sequence[int]) -> Mode:
+    """From a dataset's stored words. A mode that does not suit the type stores it losslessly."""
+    return Mode(*_native.mode_in_effect(words))
 
 
 def recoded(words: Words, compact: bool) -> Words:
-    """The same settings for the compact lattice or the fast one. zfp has only one coding."""
-    if mode_number(words) > LAST_LATTICE_MODE:
-        return words
-    first, *parameters = words or (0,)
-    return first % COMPACT + COMPACT * compact, *parameters
-
-
-def double(value: float) -> Words:
-    return struct.unpack("<II", struct.pack("<d", float(value)))
-
-
-def word(name: str, value: int, signed: bool = False) -> int:
-    least = -(2**31) if signed else 0
-    if not least <= operator.index(value) < least + 2**32:
-        raise ValueError(f"{name} is out of range: {value}")
-    return operator.index(value) % 2**32
+    """The same settings in the compact coding or the fast one, if their mode has both."""
+    return tuple(_native.recoded(words, compact))
 
 
 class Settings(h5py.filters.FilterRefBase):  # type: ignore[misc]
@@ -50,20 +45,18 @@ class Settings(h5py.filters.FilterRefBase):  # type: ignore[misc]
     filter_options: Words
 
     def _choose(
-        self, modes: list[Words], keep: float | None, integers: bool, compact: bool, /, **given: object
+        self, modes: list[str], keep: float | None, integers: bool, compact: bool, /, **arguments: Any
     ) -> None:
-        given |= {"keep": keep, "integers": integers, "compact": compact}
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        given = arguments | {"keep": keep, "integers": integers, "compact": compact}
         self._given = {
             name: value for name, value in given.items() if value is not None and value is not False
         }
         if len(modes) != 1:
             raise ValueError(f"{self!r} needs exactly one mode")
-        mode, *parameters = modes[0]
-        if parameters:  # A lossless mode keeps every value as it is.
-            parameters += double(keep) if keep is not None else ()
-            mode += INTEGERS_TOO if integers else 0
-        self.filter_options = recoded((mode, *parameters), bool(compact))
-        _native.check_settings(self.filter_options)
+        self.filter_options = tuple(
+            _native.words_for(modes[0], arguments, keep, bool(integers), bool(compact))
+        )
 
     def max_size(self, shape: Sequence[int], dtype: DTypeLike, *, special_values: bool = True) -> int:
         """The most bytes that a chunk of that shape takes.
@@ -104,12 +97,9 @@ class Filter(Settings):
         integers: bool = False,
         compact: bool = False,
     ) -> None:
-        modes: list[Words] = []
-        if tolerance is not None:
-            modes.append((2, *double(tolerance)))
-        if keepbits is not None:
-            modes.append((3, word("keepbits", keepbits)))
-        self._choose(modes or [(0,)], keep, integers, compact, tolerance=tolerance, keepbits=keepbits)
+        given = {"tolerance": tolerance, "keepbits": keepbits}
+        modes = [name for name, value in given.items() if value is not None]
+        self._choose(modes or ["lossless"], keep, integers, compact, **given)
 
 
 class Zfp(Settings):
@@ -132,28 +122,11 @@ class Zfp(Settings):
         keep: float | None = None,
         integers: bool = False,
     ) -> None:
+        given = {"rate": rate, "precision": precision, "accuracy": accuracy}
         limits = {"minbits": minbits, "maxbits": maxbits, "maxprec": maxprec, "minexp": minexp}
-        chosen = {name: value for name, value in limits.items() if value is not None}
-        modes: list[Words] = [(15,)] if reversible else []
-        if rate is not None:
-            modes.append((11, *double(rate)))
-        if precision is not None:
-            modes.append((12, word("precision", precision)))
-        if accuracy is not None:
-            modes.append((13, *double(accuracy)))
-        if chosen:
-            widest = {"minbits": 1, "maxbits": 16658, "maxprec": 64, "minexp": -1074}
-            modes.append(
-                (14, *(word(name, value, name == "minexp") for name, value in (widest | chosen).items()))
-            )
-        self._choose(
-            modes,
-            keep,
-            integers,
-            False,
-            rate=rate,
-            precision=precision,
-            accuracy=accuracy,
-            reversible=reversible,
-            **chosen,
-        )
+        modes = [f"zfp-{name}" for name, value in given.items() if value is not None]
+        if reversible:
+            modes.append("zfp-reversible")
+        if any(value is not None for value in limits.values()):
+            modes.append("zfp-expert")
+        self._choose(modes, keep, integers, False, **given, reversible=reversible, **limits)

@@ -13,7 +13,7 @@ from ._library import library, lock
 from ._loss import Loss, describe_bounds, recorded_loss
 from ._rounding import CUSTOMARY_FILLS, Numbers, Rounding, storable
 from ._selection import Selection
-from ._settings import Filter
+from ._settings import Filter, mode_in_effect
 from ._values import is_on_device
 
 
@@ -32,8 +32,7 @@ def require_suitable(dataset: h5py.Dataset) -> None:
     if kind == "opaque" or dataset.dtype.kind not in "iufc":
         raise TypeError(f"a tolerance needs a dataset of plain numbers, not of {dataset.dtype}")
     for number, words, _ in pipeline:
-        settings = _native.stored_settings(words) if number == _native.FILTER_ID else None
-        if settings and _native.is_lossy(settings[1]):
+        if number == _native.FILTER_ID and mode_in_effect(words).is_lossy:
             raise ValueError(
                 "the dataset's filter would add a loss of its own; create it with h5warp.Filter()"
             )

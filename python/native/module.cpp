@@ -23,19 +23,19 @@
 #include "hdf5/by_address.hpp"
 #include "hdf5/element_type.hpp"
 #include "hdf5/filter_words.hpp"
+#include "hdf5/h5z_zfp_words.hpp"
 #include "hdf5/id.hpp"
 #include "hdf5/pipeline.hpp"
 #include "hdf5/write.hpp"
 #include "python/native/arguments.hpp"
 #include "python/native/gil.hpp"
+#include "python/native/settings.hpp"
 #include "python/native/source.hpp"
 
 namespace nb = nanobind;
 
 namespace h5warp {
 namespace {
-
-using Words = std::vector<uint32_t>;
 
 void bind_errors(nb::module_& module) {
   // The latest registered is tried first.
@@ -94,17 +94,10 @@ void bind_platform(nb::module_& module) {
 void bind_library(nb::module_& module) {
   using hdf5::Library;
   module.attr("FILTER_ID") = hdf5::kFilterId;
+  module.attr("H5Z_ZFP_ID") = hdf5::kH5zZfpId;
   module.attr("OTHER_FILTERS") = foreign::known_filters();
   module.def("instruction_set", [] { return name_of(cpu_options_from_environment().isa); });
   module.def("thread_limit", [] { return cpu_options_from_environment().threads; });
-  module.def("check_settings", [](const Words& words) { parse_settings(words); });
-  module.def("is_lossy", [](int mode) { return is_lossy(static_cast<Mode>(mode)); });
-  // The user's words, and the number of the mode in effect.
-  module.def("stored_settings", [](const Words& words) {
-    const auto stored = hdf5::FilterWords::from_stored(words);
-    return stored ? std::optional(std::tuple(stored->user, static_cast<int>(stored->spec().mode)))
-                  : std::nullopt;
-  });
   nb::class_<Library>(module, "Library")
       .def_static("used_by", &Library::used_by, nb::rv_policy::reference)
       .def("register_filter", &register_filter)
@@ -169,7 +162,6 @@ void bind_layout(nb::module_& module) {
                : std::nullopt;
   };
   nb::class_<ArrayLayout>(module, "Layout")
-      .def_prop_ro("mode", [](const ArrayLayout& layout) { return static_cast<int>(layout.spec.mode); })
       .def("budget_sizes",
            [](const ArrayLayout& layout) {
              const BudgetSizes sizes = budget_sizes(layout);
@@ -226,6 +218,10 @@ void bind_chunks(nb::module_& module) {
     const ChunkSpec spec = spec_in(kBytesOf(chunk));
     return std::tuple(parts_of(spec.type()), Coordinates(spec.shape.rbegin(), spec.shape.rend()));
   });
+  module.def("folded", [](const Coordinates& shape) {
+    const Shape folded = fold_shape(shape);
+    return Coordinates(folded.rbegin(), folded.rend());
+  });
   // The source borrows the chunk's bytes. Each read verifies those that it uses.
   module.def("open_chunk", [](const Input& chunk, const Coordinates& shape) {
     const ChunkSpec spec = spec_in(kBytesOf(chunk));
@@ -261,6 +257,7 @@ NB_MODULE(_native, module) {     // NOLINT: nanobind's macro.
   h5warp::bind_errors(module);
   h5warp::bind_source(module);
   h5warp::bind_layout(module);
+  h5warp::bind_settings(module);
   h5warp::bind_platform(module);
   h5warp::bind_library(module);
   h5warp::bind_chunks(module);

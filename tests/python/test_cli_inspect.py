@@ -21,7 +21,8 @@ from helpers import (
 )
 
 import h5warp
-from h5warp.cli.settings.modes import MODES
+
+MODES = {0: "lossless", 2: "tolerance", 3: "keepbits", 12: "zfp-precision", 15: "zfp-reversible"}
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_info_gives_the_mode_that_the_chunks_have(path, dtype):
         (15,),
     ):
         write(path, np.ones(64, dtype), words)
-        assert info(path)["data"]["settings"]["mode"] == MODES[stored_chunk(path)[14]][0], words
+        assert info(path)["data"]["settings"]["mode"] == MODES[stored_chunk(path)[14]], words
 
 
 def test_info_names_what_is_left_raw(path):

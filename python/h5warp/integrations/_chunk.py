@@ -30,9 +30,8 @@ def encode(words: Sequence[int], values: NDArray[Any], fill: Any = None) -> byte
 
 
 def folded(shape: Sequence[int]) -> Shape:
-    """As a chunk records it: without axes of length 1, and with all but the four fastest merged."""
-    lengths = [length for length in shape if length != 1]
-    return (math.prod(lengths[:-4]), *lengths[-4:]) if lengths[4:] else tuple(lengths)
+    """As a chunk records it, without axes of length 1."""
+    return tuple(length for length in _native.folded(shape) if length != 1)
 
 
 class Chunk:

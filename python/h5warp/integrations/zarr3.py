@@ -32,7 +32,7 @@ __all__ = ["Codec"]
 
 def words_in(metadata: dict[str, Any]) -> Words:
     configuration = metadata.get("configuration", {})
-    words = configuration.get("parameters", [0]) if isinstance(configuration, dict) else None
+    words = configuration.get("parameters", words_of(Filter())) if isinstance(configuration, dict) else None
     are_words = isinstance(words, list | tuple) and all(type(w) is int and 0 <= w < 2**32 for w in words)
     if not are_words or set(configuration) - {"parameters"}:
         raise ValueError(

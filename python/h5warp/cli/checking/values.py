@@ -15,6 +15,7 @@ from ..contents.conventions import Declared, Validity, validity_of
 from ..contents.stored import Stored
 from ..contents.tree import Tree
 from ..contents.values import Reader
+from ..settings.modes import loss_by
 from .detail import Detail
 from .errors import Errors
 from .meaning import meaning_of
@@ -24,7 +25,7 @@ def loss_allowed(new: Stored, old: Stored) -> Loss | None:
     """What its filter may do, or what it has on record beyond the original's own loss."""
     if not new.numeric:
         return None
-    by_filter, total = new.mode.loss(len(new.shape)) if new.mode else None, new.recorded_loss
+    by_filter, total = loss_by(new.mode, len(new.shape)) if new.mode else None, new.recorded_loss
     if total and old.loss:
         if total.description == old.loss.description and np.array_equal(total.tolerance, old.loss.tolerance):
             return by_filter

@@ -4,8 +4,9 @@ import argparse
 import shlex
 
 from ... import FILTER_ID, PLUGIN_PATH
+from ..._settings import mode_asked
 from ..console.failure import UsageFailure
-from ..settings.modes import mode_asked
+from ..settings.modes import describe_mode
 from ..settings.options import FILTER_OPTIONS, add_options, options_in, settings_for, share_in
 
 
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     # netCDF takes a bare number as signed.
     for_netcdf = ",".join(f"{word}{'u' * (word >= 2**31)}" for word in words)
     print(f"""\
-# {mode_asked(words)}
+# {describe_mode(mode_asked(words))}
 export HDF5_PLUGIN_PATH={shlex.quote(PLUGIN_PATH)}
 h5repack -f {shlex.quote(f"{name}:UD={FILTER_ID},0,{len(words)},{listed}")} in.h5 out.h5
 nccopy -F {shlex.quote(f"{name},{FILTER_ID},{for_netcdf}")} in.nc out.nc

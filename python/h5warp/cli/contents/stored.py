@@ -11,17 +11,16 @@ from h5py import h5d, h5s, h5z
 from ..._boxes import Box, box_at, extent_of, grid
 from ..._library import library, lock
 from ..._loss import DESCRIPTION, Loss, recorded_loss
-from ..._native import FILTER_ID
+from ..._native import FILTER_ID, H5Z_ZFP_ID
 from ..._selection import Shape
-from ..._settings import Words
+from ..._settings import Mode, Words, mode_in_effect
 from ..console.terminal import counted
-from ..settings.modes import Mode, mode_in_effect
+from ..settings.modes import describe_mode, loss_by
 from .chunks import stored_size, written_corners
 from .elements import Elements, fill_element, points_elsewhere
 from .hdf5 import Stage, pipeline_of
 from .numbers import Numeric, numeric_of
 
-H5Z_ZFP = 32013
 BUILT_IN_FILTERS = {
     h5z.FILTER_DEFLATE: "gzip",
     h5z.FILTER_SHUFFLE: "shuffle",
@@ -33,7 +32,7 @@ FILTER_NAMES = BUILT_IN_FILTERS | {
     FILTER_ID: "h5warp",
     h5z.FILTER_SZIP: "szip",
     h5z.FILTER_LZF: "lzf",
-    H5Z_ZFP: "H5Z-ZFP",
+    H5Z_ZFP_ID: "H5Z-ZFP",
 }
 LAYOUTS = {
     h5d.COMPACT: "compact",
@@ -126,7 +125,7 @@ class Stored:
     @cached_property
     def loss(self) -> Loss | None:
         """By its attributes, or else by its filter."""
-        return self.recorded_loss or (self.mode.loss(len(self.shape)) if self.mode else None)
+        return self.recorded_loss or (loss_by(self.mode, len(self.shape)) if self.mode else None)
 
     def has_filter(self, number: int) -> bool:
         return any(stage.number == number for stage in self.pipeline)
@@ -146,7 +145,7 @@ class Stored:
     @cached_property
     def zfp_settings(self) -> Words:
         """If H5Z-ZFP wrote it: the settings under which its blocks are h5warp's too, if there are any."""
-        if not self.has_filter(H5Z_ZFP) or self.points_elsewhere:
+        if not self.has_filter(H5Z_ZFP_ID) or self.points_elsewhere:
             return ()
         with lock:
             return tuple(library.settings_to_keep_streams(self.id.id))
@@ -177,6 +176,9 @@ class Stored:
             return "virtual: its values are other datasets'"
         if self.layout == "external":
             return "raw, in other files"
-        stages = [str(self.mode) if each.number == FILTER_ID else filter_name(each) for each in self.pipeline]
+        stages = [
+            describe_mode(mode_in_effect(each.words)) if each.number == FILTER_ID else filter_name(each)
+            for each in self.pipeline
+        ]
         text = with_loss(" + ".join(stages) or "raw", self.recorded_loss)
         return text + (f"; {counted(self.raw_chunks, 'chunk')} left raw" if self.raw_chunks else "")

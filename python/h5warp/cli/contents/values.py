@@ -14,12 +14,12 @@ from ..._boxes import Box, corner_of, extent_of, pieces_of, shifted
 from ..._direct import source_of
 from ..._library import library, lock
 from ..._memory import Target
-from ..._native import FILTER_ID, Source
+from ..._native import FILTER_ID, H5Z_ZFP_ID, Source
 from ..._selection import Axis
 from ..console.terminal import Advance, no_progress
 from . import hdf5
 from .elements import Elements, fetched, is_variable
-from .stored import H5Z_ZFP, Stored
+from .stored import Stored
 
 TRANSFER_CHUNKS = 1024  # HDF5 takes kilobytes for each, however small it is.
 VARIABLE_BYTES = 32 << 20  # The most variable-length data in memory, unless one element has more.
@@ -44,7 +44,7 @@ def target_of(elements: Elements) -> Target:
 def is_read_directly(dataset: Stored) -> bool:
     if dataset.points_elsewhere or dataset.layout not in ("chunked", "contiguous"):
         return False
-    if any(map(dataset.has_filter, (FILTER_ID, H5Z_ZFP))):
+    if any(map(dataset.has_filter, (FILTER_ID, H5Z_ZFP_ID))):
         return True
     size = dataset.size * dataset.itemsize
     if not dataset.pipeline:

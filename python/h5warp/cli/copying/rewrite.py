@@ -11,6 +11,7 @@ import h5py
 from h5py import h5d, h5f, h5fd, h5p
 
 from ..._origin import version_of
+from ..._settings import mode_asked
 from ..console.failure import Failure
 from ..console.terminal import Advance, counted, listed, ratio_text, shape_text, size_text
 from ..contents.stored import Stored, with_loss
@@ -18,7 +19,7 @@ from ..contents.tree import CHUNK_CACHE_BYTES, CHUNK_CACHE_SLOTS, Node, Tree
 from ..files import margins
 from ..files.inputs import open_input
 from ..files.output import Draft, IfExists, new_file
-from ..settings.modes import mode_asked
+from ..settings.modes import describe_mode
 from .objects import Copy, with_order_of
 from .plan import Plan, Planner
 from .relocation import Relocation
@@ -54,7 +55,7 @@ class Outcome:
         ):  # None is raw.
             assert plan.pipeline
             chunks, size = plan.chunks, plan.ready.stored_bytes
-            description = with_loss(str(mode_asked(plan.pipeline[0].words)), plan.loss)
+            description = with_loss(describe_mode(mode_asked(plan.pipeline[0].words)), plan.loss)
         else:
             new = old if made is None or old.layout == "virtual" else Stored(made)
             new.recorded_loss = plan.loss or old.recorded_loss

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..._boxes import Box
 from ..._loss import Loss, describe_bounds
+from ..._native import name_of_mode_in
 from ..._rounding import Numbers, Rounding, customary_fills
-from ..._settings import Filter
+from ..._settings import Filter, mode_asked
 from ..console.terminal import listed
 from ..contents.conventions import Declared, Validity, validity_of
 from ..contents.elements import Elements
-from ..settings.modes import mode_asked
+from ..settings.modes import loss_by
 from ..settings.options import Options, is_zfp, resolved, settings_for, share_in
 from .fitting import Fit, Fitter
 from .passes import Passes, layout_of
@@ -148,7 +149,7 @@ class Chooser:
         if bound is not None and bound < sys.float_info.min:
             return exact("its values have no range")
         words = settings_for(options).filter_options
-        if layout_of(dataset, words, (1,), (1,), None).mode != mode_asked(words).number:
+        if name_of_mode_in(layout_of(dataset, words, (1,), (1,), None)) != mode_asked(words).name:
             return Choice(note="the mode does not suit its type")
 
         choice = Choice(note=self.note, warnings=list(self._warnings(extent, bound)))
@@ -162,7 +163,7 @@ class Chooser:
             options = {name: value for name, value in options.items() if name != "zfp-accuracy"}
             fitter = replace(fitter, options=options | {"tolerance": bound})
         if fit := fit or (fitter.lattice() if has_its_sign else None):
-            return replace(choice, fit=fit, loss=mode_asked(fit.words).loss(len(dataset.shape)))
+            return replace(choice, fit=fit, loss=loss_by(mode_asked(fit.words), len(dataset.shape)))
 
         one = (1,) * (len(dataset.shape) + 1)
         relative = 0 if bound else 2.0 ** -(options["keepbits"] + 1)

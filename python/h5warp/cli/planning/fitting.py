@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._rounding import CUSTOMARY_FILLS, Numbers, is_among, storable
-from ..._settings import Words
+from ..._settings import Words, mode_asked
 from ..contents.conventions import fill_numbers
 from ..contents.elements import Elements
 from ..contents.stored import Stored
-from ..settings.modes import mode_asked
 from ..settings.options import Options, settings_for
 from .passes import Passes, round_trip
 from .tails import Extent, Survey

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 from h5py import h5a, h5ds, h5i
 
 from ..._boxes import counts_of
-from ..._native import FILTER_ID
+from ..._native import FILTER_ID, H5Z_ZFP_ID
 from ..._selection import Shape
 from ..console.failure import FOREIGN_ERRORS
 from ..console.terminal import Portion
 from ..contents.attributes import Attributes
 from ..contents.conventions import Validity
 from ..contents.hdf5 import Stage
-from ..contents.stored import H5Z_ZFP, Stored
+from ..contents.stored import Stored
 from ..contents.tree import Node, Tree
 from ..copying.plan import Plan, Planner
 from ..settings.options import Options, chunks_in, is_lossy, overridden, settings_for, share_in
 from ..settings.rules import Rule, options_for
-from .choice import Choice, Chooser, exact
+from .choice import LOSSLESS, Choice, Chooser, exact
 from .chunking import LEAST_FRAME_BYTES, auto_chunks, first_chunks, with_axes_apart
 from .coding import NEEDS_NEWER, coded, codings_for, is_compact, same_values
 from .fitting import Fit
@@ -104,7 +104,7 @@ def size_with_index(dataset: Stored) -> int:
 def earlier_losses(dataset: Stored) -> Iterator[str]:
     if dataset.loss:
         yield f"on top of its earlier loss ({dataset.loss.description})"
-    elif dataset.has_filter(H5Z_ZFP):
+    elif dataset.has_filter(H5Z_ZFP_ID):
         yield "on top of any loss in H5Z-ZFP"
 
 
@@ -149,15 +149,18 @@ class Packer(Planner):
 
     def plan(self, node: Node, dataset: Stored, progress: Portion) -> Plan:
         options = options_for(node.paths, self.wishes.defaults, self.wishes.rules)
-        if options.get("keep-zfp") and dataset.has_filter(H5Z_ZFP):
+        if options.get("keep-zfp") and dataset.has_filter(H5Z_ZFP_ID):
             self.may_grow = True
             if words := dataset.zfp_settings:
                 return Plan("H5Z-ZFP's blocks", (Stage(FILTER_ID, words),), dataset.chunks, keeps_blocks=True)
-            return Plan("exact: its zfp blocks cannot be kept", (Stage(FILTER_ID, (0,)),), dataset.chunks)
+            return Plan(
+                "exact: its zfp blocks cannot be kept", (Stage(FILTER_ID, LOSSLESS.words),), dataset.chunks
+            )
         codings = [each for each in codings_for(dataset, options) if (node, each) not in self._not_smaller]
         if not codings:
             return NOT_SMALLER
-        is_converted = bool(dataset.mode and dataset.mode.is_lattice) and codings != [is_compact(dataset)]
+        can_convert = bool(dataset.mode and dataset.mode.has_both_codings)
+        is_converted = can_convert and codings != [is_compact(dataset)]
         must_be_fast = is_converted and is_compact(dataset)
         self.may_grow |= must_be_fast
         if reason := reason_to_leave(dataset):
