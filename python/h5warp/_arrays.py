@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _cuda, _native
-from ._destination import LEAST_ALIGNED_BYTES, choose_device, fill
+from ._destination import LEAST_ALIGNED_BYTES, choose_device, deliver
 from ._library import library, lock
-from ._memory import Elements, Target
+from ._memory import ElementType, Target
 from ._selection import (
     Axis,
     ScatteredError,
@@ -28,10 +28,10 @@ from ._selection import (
 SLAB_BYTES = 64 << 20  # Of values that are read only to be converted or picked from.
 
 
-def quick_reader(source: _native.Source, shape: Shape, elements: Elements) -> _native.QuickReader | None:
-    if not shape or elements.is_bfloat16:
+def quick_reader(source: _native.Source, shape: Shape, element: ElementType) -> _native.QuickReader | None:
+    if not shape or element.is_bfloat16:
         return None
-    dtype = elements.dtype
+    dtype = element.dtype
     return _native.QuickReader(source, shape, np.empty, dtype, dtype.itemsize, LEAST_ALIGNED_BYTES - 1)
 
 
@@ -45,7 +45,7 @@ def fields_type(dtype: np.dtype[Any], names: Sequence[str]) -> np.dtype[Any]:
 
 class CompressedArray(ABC):
     dtype: np.dtype[Any]  # Of results on the host.
-    _elements: Elements
+    _element: ElementType
     _device: int | None  # Where results go unless a call says otherwise.
 
     @property
@@ -137,7 +137,7 @@ class CompressedArray(ABC):
         def write(target: Target) -> None:
             self._source().gather(np.ascontiguousarray(positions, np.uint64), box, target)
 
-        return fill(write, (len(positions), *box), self._elements, place, out, stream)
+        return deliver(write, (len(positions), *box), self._element, place, out, stream)
 
     def _select(self, key: Any) -> Selection:
         if split_fields(key)[0]:
@@ -150,7 +150,7 @@ class CompressedArray(ABC):
         def write(target: Target) -> None:
             self._source().read(selected.axes, (target[0], selected.along_all(target[1]), *target[2:]))
 
-        return fill(write, selected.shape, self._elements, place, out, stream)
+        return deliver(write, selected.shape, self._element, place, out, stream)
 
     def _read_converted(self, key: Any, dtype: np.dtype[Any], convert: Callable[[Any], Any]) -> Any:
         """On the host, in little more memory than the result takes."""
@@ -172,7 +172,7 @@ class CompressedArray(ABC):
         if is_mask(mask := only_item(key), self.shape):
             slabs = select(..., self.shape).slabs(SLAB_BYTES // self.dtype.itemsize)
             found = [self._read_selected(slab)[mask[place]] for place, slab in slabs if mask[place].any()]
-            return np.concatenate([np.empty(0, self.dtype), *found], dtype=self._elements.on_host.base)
+            return np.concatenate([np.empty(0, self.dtype), *found], dtype=self._element.on_host.base)
         return self._read_blocks(select_freely(key, self.shape))
 
     def _read_blocks(self, selected: Selection) -> Any:
@@ -188,22 +188,24 @@ class CompressedArray(ABC):
         return values
 
     def _as_array(self, values: Any) -> "ResidentArray":
-        if self._elements.is_bfloat16:
-            bits = (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(self._elements.dtype)
-            return plain_array(bits, self._elements)
+        if self._element.is_bfloat16:
+            bits = (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(self._element.dtype)
+            return plain_array(bits, self._element)
         return plain_array(values)
 
 
 class FixedArray(CompressedArray):
     """One whose shape and source stay."""
 
-    def __init__(self, source: _native.Source, shape: Shape, elements: Elements, device: int | None) -> None:
-        self.dtype = elements.on_host
+    def __init__(
+        self, source: _native.Source, shape: Shape, element: ElementType, device: int | None
+    ) -> None:
+        self.dtype = element.on_host
         self._chunks = source
         self._shape = shape
-        self._elements = elements
+        self._element = element
         self._device = device
-        self._quick = quick_reader(source, shape, elements)
+        self._quick = quick_reader(source, shape, element)
 
     @property
     def shape(self) -> Shape:
@@ -226,11 +228,11 @@ class ResidentArray(FixedArray):
         self,
         source: _native.Source,
         shape: Shape,
-        elements: Elements,
+        element: ElementType,
         device: int | None,
         chunks: Shape | None = None,
     ) -> None:
-        super().__init__(source, shape, elements, device)
+        super().__init__(source, shape, element, device)
         self._chunk_shape = chunks
         self.stored_nbytes = source.stored_bytes
         self._buffer: object = None  # The caller's, if the chunks are there.
@@ -241,22 +243,22 @@ class ResidentArray(FixedArray):
 
     def __repr__(self) -> str:
         stored = f"{self.stored_nbytes} bytes on {self.device}"
-        return f"<h5warp.ResidentArray {self.shape} {self._elements}, {stored}>"
+        return f"<h5warp.ResidentArray {self.shape} {self._element}, {stored}>"
 
 
-def boxes_for(shape: Shape, elements: Elements) -> _native.Layout:
+def boxes_for(shape: Shape, element: ElementType) -> _native.Layout:
     with lock:
-        element = elements.hdf5_type()
-        return library.boxes(element.id, shape)
+        datatype = element.hdf5_type()
+        return library.boxes(datatype.id, shape)
 
 
-def plain_array(values: Any, elements: Elements | None = None) -> ResidentArray:
+def plain_array(values: Any, element: ElementType | None = None) -> ResidentArray:
     """Values on the host, read from where they are."""
     values = np.asarray(values, order="C")
     if values.dtype.hasobject:
         raise TypeError(f"values of type {values.dtype} can only be read into a new host array")
-    elements = elements or Elements(values.dtype)
-    source = _native.Source.of_values(boxes_for(values.shape, elements), values.ctypes.data)
-    array = ResidentArray(source, values.shape, elements, None)
+    element = element or ElementType(values.dtype)
+    source = _native.Source.of_values(boxes_for(values.shape, element), values.ctypes.data)
+    array = ResidentArray(source, values.shape, element, None)
     array._buffer = values
     return array

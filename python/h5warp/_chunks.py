@@ -8,7 +8,7 @@ CHUNK_BYTES = 2 << 20
 
 
 def default_chunks(shape: Shape, itemsize: int) -> Shape:
-    """At most 2 MiB: compact, so that a slice decodes few of them, but longer along the two fastest axes."""
+    """At most 2 MiB: near a cube, so that a slice decodes few, but longer along the two fastest axes."""
     chunks = [max(length, 1) for length in shape]
     while math.prod(chunks) * itemsize > CHUNK_BYTES and max(chunks, default=1) > 1:
         weights = [4 if axis < len(shape) - 2 else 1 for axis in range(len(shape))]

@@ -13,7 +13,7 @@ from . import _cuda, _native
 from ._arrays import ResidentArray
 from ._chunks import default_chunks
 from ._library import library, lock
-from ._memory import Elements, Memory, memory_of, packed_strides, writable_memory_of
+from ._memory import ElementType, Memory, memory_of, packed_strides, writable_memory_of
 from ._selection import Shape
 from ._settings import Settings, words_of
 
@@ -25,39 +25,39 @@ class BudgetSizes(NamedTuple):
     scratch: int
 
 
-def elements_named(dtype: Any) -> Elements:
+def element_type_named(dtype: Any) -> ElementType:
     if str(dtype) == "bfloat16":
-        return Elements(np.dtype("u2"), np.dtype("f4"))
+        return ElementType(np.dtype("u2"), np.dtype("f4"))
     if np.dtype(dtype).hasobject or np.dtype(dtype).shape:
         raise TypeError(f"cannot compress elements of type {np.dtype(dtype)}")
-    return Elements(np.dtype(dtype))
+    return ElementType(np.dtype(dtype))
 
 
-def fill_bytes(value: Any, elements: Elements) -> bytes:
+def fill_bytes(value: Any, element: ElementType) -> bytes:
     if value is None:
-        return bytes(elements.dtype.itemsize)
-    if elements.is_bfloat16:
+        return bytes(element.dtype.itemsize)
+    if element.is_bfloat16:
         return ((int(np.float32(value).view("u4")) + 0x8000) >> 16).to_bytes(2, "little")
-    return np.asarray(value, elements.dtype).tobytes()
+    return np.asarray(value, element.dtype).tobytes()
 
 
 def layout_for(
-    shape: Shape, elements: Elements, settings: Settings, chunks: Sequence[int] | None, fillvalue: Any
+    shape: Shape, element: ElementType, settings: Settings, chunks: Sequence[int] | None, fillvalue: Any
 ) -> _native.Layout:
     words = words_of(settings)
     chunks = (
-        default_chunks(shape, elements.dtype.itemsize)
+        default_chunks(shape, element.dtype.itemsize)
         if chunks is None
         else tuple(map(operator.index, chunks))
     )
     if min((*shape, *chunks), default=0) < 0:
         raise ValueError("shape and chunks must not be negative")
     with lock:
-        element = elements.hdf5_type()
-        return library.layout(words, element.id, shape, chunks, fill_bytes(fillvalue, elements))
+        datatype = element.hdf5_type()
+        return library.layout(words, datatype.id, shape, chunks, fill_bytes(fillvalue, element))
 
 
-def bytes_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:
+def span_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:
     if memory.device != device:
         places = _cuda.describe_device(memory.device), _cuda.describe_device(device)
         raise ValueError(f"{name} is on {places[0]}, but the values are on {places[1]}")
@@ -68,7 +68,7 @@ def bytes_of(memory: Memory, name: str, device: int | None) -> tuple[int, int]:
     return memory.address, size
 
 
-def extent_of(memory: Memory) -> range:
+def addresses_of(memory: Memory) -> range:
     """The addresses from its lowest byte to its highest."""
     if 0 in memory.shape:
         return range(0)
@@ -79,9 +79,9 @@ def extent_of(memory: Memory) -> range:
     )
 
 
-def require_apart(memories: dict[str, Memory]) -> None:
-    extents = {name: extent_of(memory) for name, memory in memories.items()}
-    for (name, one), (other_name, other) in itertools.combinations(extents.items(), 2):
+def require_disjoint(memories: dict[str, Memory]) -> None:
+    addresses = {name: addresses_of(memory) for name, memory in memories.items()}
+    for (name, one), (other_name, other) in itertools.combinations(addresses.items(), 2):
         if one.start < other.stop and other.start < one.stop:
             raise ValueError(f"{name} overlaps {other_name}")
 
@@ -98,7 +98,7 @@ def budget_sizes(
 
     `special_values` is as for `max_size`. Less scratch is slower, and only a GPU needs any.
     """
-    layout = layout_for(tuple(map(operator.index, shape)), elements_named(dtype), settings, chunks, None)
+    layout = layout_for(tuple(map(operator.index, shape)), element_type_named(dtype), settings, chunks, None)
     *bounds, scratch = layout.budget_sizes()
     return BudgetSizes(bounds[special_values], scratch)
 
@@ -123,18 +123,18 @@ def compress(
     memory = memory_of(values, handle, "the array")
     if memory.device is None:
         _cuda.wait_on_host(stream)
-    elements = elements_named(memory.dtype if memory.code is None else _cuda.describe_type(memory.code))
-    layout = layout_for(memory.shape, elements, settings, chunks, fillvalue)
+    element = element_type_named(memory.dtype if memory.code is None else _cuda.describe_type(memory.code))
+    layout = layout_for(memory.shape, element, settings, chunks, fillvalue)
 
     given = {"out": out, "scratch": scratch}
     buffers = {
         name: writable_memory_of(each, handle, name) for name, each in given.items() if each is not None
     }
-    spans = (bytes_of(buffers[name], name, memory.device) if name in buffers else None for name in given)
+    spans = (span_of(buffers[name], name, memory.device) if name in buffers else None for name in given)
     if buffers:
-        require_apart(buffers | {"the array": memory})
+        require_disjoint(buffers | {"the array": memory})
     source = layout.compress((memory.address, memory.strides, memory.device, handle, False), *spans)
-    array = ResidentArray(source, memory.shape, elements, memory.device)
+    array = ResidentArray(source, memory.shape, element, memory.device)
     array._buffer = out, buffers.get("out")
     if out is not None and memory.device is not None:
         # Reads may still be queued on any stream, and the buffer's library would hand it out again at once.

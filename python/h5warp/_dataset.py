@@ -75,7 +75,7 @@ class Dataset(CompressedArray):
 
     def _take(self, direct: Direct) -> None:
         self._direct = direct
-        self.dtype, self._needs_h5py, self._elements = direct.dtype, direct.needs_h5py, direct.elements
+        self.dtype, self._needs_h5py, self._element = direct.dtype, direct.needs_h5py, direct.element
 
     @property
     def dataset(self) -> h5py.Dataset:
@@ -97,10 +97,10 @@ class Dataset(CompressedArray):
         return self._dataset if isinstance(self._dataset, Origin) else Origin.of(self._open())
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._origin(), self._device_name, self.dtype, self._needs_h5py, self._elements
+        return self._origin(), self._device_name, self.dtype, self._needs_h5py, self._element
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        origin, device, self.dtype, self._needs_h5py, self._elements = state
+        origin, device, self.dtype, self._needs_h5py, self._element = state
         self._start(origin, device)
 
     def __dask_tokenize__(self) -> object:
@@ -216,8 +216,8 @@ class Dataset(CompressedArray):
             return False
         if self.dtype.kind == "S" and not hasattr(values, "__dlpack__"):
             return False  # h5py knows how to encode text.
-        values = as_array(values, self._elements.on_host)
-        with target_for(values, selected, self._elements, stream) as target, lock:
+        values = as_array(values, self._element.on_host)
+        with target_for(values, selected, self._element, stream) as target, lock:
             if target is not None:
                 library.write(self._open().id.id, self._direct.memory_type.id, selected.axes, target)
             return target is not None
@@ -367,4 +367,4 @@ def load(dataset: h5py.Dataset | CompressedArray, *, device: object = None) -> R
     place = choose_device(device, None, array._device)
     # A joined array's own layout is mere boxes.
     chunks = None if isinstance(array, Dataset) else getattr(array, "chunks", None)
-    return ResidentArray(array._source().load(place), array.shape, array._elements, place, chunks)
+    return ResidentArray(array._source().load(place), array.shape, array._element, place, chunks)

@@ -9,7 +9,7 @@ import numpy as np
 from . import _cuda, _native
 from ._device_array import DeviceArray
 from ._memory import (
-    Elements,
+    ElementType,
     Memory,
     Target,
     dlpack_device,
@@ -23,15 +23,15 @@ CACHE_LINE = 64
 LEAST_ALIGNED_BYTES = 32 << 20
 
 
-def check_layout(memory: Memory, shape: Shape, elements: Elements) -> None:
-    inner = elements.dtype.shape
+def check_layout(memory: Memory, shape: Shape, element: ElementType) -> None:
+    inner = element.dtype.shape
     if memory.shape != shape + inner:
         raise ValueError(f"out has shape {memory.shape}, but the selection has {shape + inner}")
     if 0 in memory.shape:
         return
     if any(stride == 0 and length > 1 for stride, length in zip(memory.strides, memory.shape, strict=True)):
         raise ValueError("out is broadcast, so its elements share their memory")
-    require_packed_elements(memory, elements, "out")
+    require_packed_elements(memory, element, "out")
 
 
 def host_array(shape: Shape, dtype: np.dtype[Any]) -> Any:
@@ -43,20 +43,18 @@ def host_array(shape: Shape, dtype: np.dtype[Any]) -> Any:
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
-def new_array(shape: Shape, elements: Elements, device: int | None, stream: int) -> Any:
+def new_array(shape: Shape, element: ElementType, device: int | None, stream: int) -> Any:
     if device is None:
-        return host_array(shape, elements.dtype)
-    dtype = elements.dtype.base
-    on_device = (
-        np.dtype("V2") if elements.is_bfloat16 else dtype.newbyteorder("=") if elements.code else dtype
-    )
-    return DeviceArray(shape + elements.dtype.shape, on_device, elements.code, device, stream)
+        return host_array(shape, element.dtype)
+    dtype = element.dtype.base
+    on_device = np.dtype("V2") if element.is_bfloat16 else dtype.newbyteorder("=") if element.code else dtype
+    return DeviceArray(shape + element.dtype.shape, on_device, element.code, device, stream)
 
 
-def fill(
+def deliver(
     write: Callable[[Target], None],
     shape: Shape,
-    elements: Elements,
+    element: ElementType,
     device: int | None,
     out: Any,
     stream: Any,
@@ -65,23 +63,23 @@ def fill(
     if device is None and out is not None:
         _cuda.wait_on_host(stream)
     if (
-        elements.widened is not None
+        element.widened is not None
         and device is None
-        and (out is None or getattr(out, "dtype", None) == elements.widened)
+        and (out is None or getattr(out, "dtype", None) == element.widened)
     ):
-        bits = fill(write, shape, Elements(elements.dtype), None, None, None).astype(np.uint32)
+        bits = deliver(write, shape, ElementType(element.dtype), None, None, None).astype(np.uint32)
         bits <<= 16
         if out is None:
-            return bits.view(np.float32).astype(elements.widened, copy=False)
-        check_layout(writable_memory_of(out, 0), shape, elements)
+            return bits.view(np.float32).astype(element.widened, copy=False)
+        check_layout(writable_memory_of(out, 0), shape, element)
         out[...] = bits.view(np.float32)
         return out
 
     handle = _cuda.parse_stream(stream)
-    result = new_array(shape, elements, device, handle) if out is None else out
+    result = new_array(shape, element, device, handle) if out is None else out
     memory = writable_memory_of(result, handle)
-    swaps_bytes = is_in_other_order(memory, elements, "out")
-    check_layout(memory, shape, elements)
+    swaps_bytes = is_in_other_order(memory, element, "out")
+    check_layout(memory, shape, element)
     write((memory.address, memory.strides[: len(shape)], memory.device, handle, swaps_bytes))
     if memory.device is not None and isinstance(result, DeviceArray):
         result._written = _native.StreamMark(memory.device, handle)

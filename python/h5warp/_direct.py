@@ -11,7 +11,7 @@ import numpy as np
 from . import _native
 from ._arrays import quick_reader
 from ._library import library, lock
-from ._memory import Elements
+from ._memory import ElementType
 from ._remote import remote_bytes_of
 
 SMALL_BYTES = 64 << 10
@@ -20,16 +20,16 @@ READS_FOR_A_HABIT = 4
 SHAPE_SECONDS = 0.001
 
 
-def elements_of(dataset: h5py.Dataset) -> tuple[Elements, h5py.h5t.TypeID]:
+def element_type_of(dataset: h5py.Dataset) -> tuple[ElementType, h5py.h5t.TypeID]:
     """As h5py would give them, except that bfloat16 stays narrow for now."""
     stored, dtype = dataset.id.get_type(), dataset.dtype
     kind, _, is_big_endian, parts = library.parts_of(stored.id)
     if (kind, parts) == ("bfloat", 1):
-        return Elements(np.dtype(">u2" if is_big_endian else "<u2"), dtype), stored
+        return ElementType(np.dtype(">u2" if is_big_endian else "<u2"), dtype), stored
     memory_type = h5py.h5t.py_create(dtype, logical=True)
     while dtype.base.shape:  # Arrays of arrays.
         dtype = np.dtype((dtype.base.base, dtype.shape + dtype.base.shape))
-    return Elements(dtype), memory_type
+    return ElementType(dtype), memory_type
 
 
 def filters_of(dataset: h5py.Dataset) -> set[int]:
@@ -60,10 +60,10 @@ class Direct:
             self.require_open()
             self.dtype, shape = dataset.dtype, dataset.shape
             self.needs_h5py = self.dtype.hasobject or shape is None
-            self.elements, self.memory_type = elements_of(dataset)
+            self.element, self.memory_type = element_type_of(dataset)
             self.is_unchanging = library.is_unchanging(self.id.id)
             self.source = source_of(self.id, self.memory_type, is_casual=is_casual)
-        self._quick = None if self.needs_h5py else quick_reader(self.source, shape, self.elements)
+        self._quick = None if self.needs_h5py else quick_reader(self.source, shape, self.element)
         self._is_casual = is_casual
         self._way = "hdf5" if self.needs_h5py else ""
         self._reads = 0
@@ -133,5 +133,5 @@ class Direct:
     def _follow_shape(self) -> None:
         """Now and then, since asking takes as long as a small read. A wrong guess costs only time."""
         if (now := time.monotonic()) > self._shape_expires and self.id.valid:
-            self._quick = quick_reader(self.source, self.id.shape, self.elements)
+            self._quick = quick_reader(self.source, self.id.shape, self.element)
             self._shape_expires = now + SHAPE_SECONDS

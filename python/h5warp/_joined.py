@@ -12,7 +12,7 @@ import h5py
 from . import _cuda, _native
 from ._arrays import CompressedArray, FixedArray, ResidentArray, boxes_for
 from ._dataset import Dataset
-from ._memory import Elements
+from ._memory import ElementType
 from ._origin import Origin, version_of
 from ._selection import Shape
 
@@ -72,7 +72,7 @@ def look_at(given: Any, number: int) -> tuple[Part, CompressedArray]:
         raise with_name(error, name) from error
 
 
-def are_alike(one: Elements, other: Elements) -> bool:
+def are_alike(one: ElementType, other: ElementType) -> bool:
     """Numbers may differ in byte order."""
     if one.dtype.kind not in "iufc":
         return one == other
@@ -83,22 +83,22 @@ class JoinedArray(FixedArray):
     """Arrays one after another along an axis. h5warp.concatenate makes one."""
 
     def __init__(
-        self, parts: list[Part], axis: int, elements: Elements, chunks: Shape | None, device: str
+        self, parts: list[Part], axis: int, element: ElementType, chunks: Shape | None, device: str
     ) -> None:
         lengths = [part.shape[axis] for part in parts]
         shape = (*parts[0].shape[:axis], sum(lengths), *parts[0].shape[axis + 1 :])
         names = [part.name for part in parts]
         source = _native.Source.join(
-            boxes_for(shape, elements), axis, lengths, names, lambda n: parts[n].open()
+            boxes_for(shape, element), axis, lengths, names, lambda n: parts[n].open()
         )
-        super().__init__(source, shape, elements, _cuda.parse_device(device))
+        super().__init__(source, shape, element, _cuda.parse_device(device))
         self.chunks = chunks
         """Those of the first part."""
         self._parts, self._axis, self._device_name = parts, axis, device
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = [part.for_another_process() for part in self._parts]
-        return JoinedArray, (parts, self._axis, self._elements, self.chunks, self._device_name)
+        return JoinedArray, (parts, self._axis, self._element, self.chunks, self._device_name)
 
     def __dask_tokenize__(self) -> object:
         try:
@@ -113,7 +113,7 @@ class JoinedArray(FixedArray):
 
     def __repr__(self) -> str:
         parts = f"{len(self._parts)} parts along axis {self._axis}"
-        return f"<h5warp.JoinedArray {self.shape} {self._elements} of {parts}, read to {self.device}>"
+        return f"<h5warp.JoinedArray {self.shape} {self._element} of {parts}, read to {self.device}>"
 
 
 def concatenate(parts: Iterable[Any], axis: int = 0, *, device: object = None) -> JoinedArray:
@@ -126,7 +126,7 @@ def concatenate(parts: Iterable[Any], axis: int = 0, *, device: object = None) -
     for number, given in enumerate(parts):
         part, array = look_at(given, number)
         if not joined:
-            rank, elements = len(part.shape), array._elements
+            rank, element = len(part.shape), array._element
             chunks, usual_device = (
                 getattr(array, "chunks", None),
                 getattr(array, "_device_name", array.device),
@@ -134,8 +134,8 @@ def concatenate(parts: Iterable[Any], axis: int = 0, *, device: object = None) -
             if not -rank <= operator.index(axis) < rank:
                 raise ValueError(f"{part.name} has {rank} axes, and so no axis {axis}")
             axis %= rank
-        elif not are_alike(array._elements, elements):
-            raise ValueError(f"{part.name} has type {array._elements}, but {joined[0].name} has {elements}")
+        elif not are_alike(array._element, element):
+            raise ValueError(f"{part.name} has type {array._element}, but {joined[0].name} has {element}")
         elif len(part.shape) != rank or any(
             part.shape[other] != joined[0].shape[other] for other in range(rank) if other != axis
         ):
@@ -146,4 +146,4 @@ def concatenate(parts: Iterable[Any], axis: int = 0, *, device: object = None) -
         joined.append(part)
     if not joined:
         raise ValueError("there must be at least one part to join")
-    return JoinedArray(joined, axis, elements, chunks, str(usual_device if device is None else device))
+    return JoinedArray(joined, axis, element, chunks, str(usual_device if device is None else device))

@@ -17,8 +17,8 @@ Target = tuple[int, Sequence[int], int | None, int, bool]
 
 
 @dataclass(frozen=True)
-class Elements:
-    """What a source gives."""
+class ElementType:
+    """Of the values that a source gives."""
 
     dtype: np.dtype[Any]
     widened: np.dtype[Any] | None = None  # For bfloat16, whose bits `dtype` holds: what h5py makes of it.
@@ -120,28 +120,28 @@ def writable_memory_of(array: Any, stream: int, name: str = "out") -> Memory:
     return memory
 
 
-def is_in_other_order(memory: Memory, elements: Elements, name: str) -> bool:
+def is_in_other_order(memory: Memory, element: ElementType, name: str) -> bool:
     """Raises unless the memory has the elements' type, in either byte order."""
-    dtype = elements.dtype.base
+    dtype = element.dtype.base
     if memory.dtype is None:
         assert memory.code is not None
-        if memory.code != elements.code:
+        if memory.code != element.code:
             raise TypeError(
-                f"{name} has type {_cuda.describe_type(memory.code)}, but the values have {elements}"
+                f"{name} has type {_cuda.describe_type(memory.code)}, but the values have {element}"
             )
         return not dtype.isnative
-    if elements.is_bfloat16 and memory.dtype.name == "bfloat16":
+    if element.is_bfloat16 and memory.dtype.name == "bfloat16":
         return not dtype.isnative
     if memory.dtype != dtype and not (dtype.kind in "iufc" and memory.dtype == dtype.newbyteorder()):
-        raise TypeError(f"{name} has type {memory.dtype}, but the values have {elements}")
+        raise TypeError(f"{name} has type {memory.dtype}, but the values have {element}")
     return bool(memory.dtype != dtype)
 
 
-def require_packed_elements(memory: Memory, elements: Elements, name: str) -> None:
-    inner = elements.dtype.shape
+def require_packed_elements(memory: Memory, element: ElementType, name: str) -> None:
+    inner = element.dtype.shape
     packed = zip(
         memory.strides[len(memory.shape) - len(inner) :],
-        packed_strides(inner, elements.dtype.base.itemsize),
+        packed_strides(inner, element.dtype.base.itemsize),
         inner,
         strict=True,
     )

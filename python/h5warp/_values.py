@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _cuda
 from ._memory import (
-    Elements,
+    ElementType,
     Memory,
     Target,
     dlpack_device,
@@ -41,21 +41,23 @@ def broadcast_strides(memory: Memory, shape: Shape) -> list[int]:
 
 
 @contextlib.contextmanager
-def target_for(values: Any, selected: Selection, elements: Elements, stream: Any) -> Iterator[Target | None]:
+def target_for(
+    values: Any, selected: Selection, element: ElementType, stream: Any
+) -> Iterator[Target | None]:
     """None for values on the host that HDF5 must convert."""
     handle = _cuda.parse_stream(stream)
     memory = memory_of(values, handle, "the array")
     if memory.device is None:
         _cuda.wait_on_host(stream)
-    inner = elements.dtype.shape
+    inner = element.dtype.shape
     try:
         # Of a type whose bits stand in for bfloat16, the numbers are meant.
-        if elements.is_bfloat16 and memory.dtype is not None and memory.dtype.kind == "u":
-            raise TypeError(f"the array has type {memory.dtype}, but the values have {elements}")
-        swaps_bytes = is_in_other_order(memory, elements, "the array")
+        if element.is_bfloat16 and memory.dtype is not None and memory.dtype.kind == "u":
+            raise TypeError(f"the array has type {memory.dtype}, but the values have {element}")
+        swaps_bytes = is_in_other_order(memory, element, "the array")
         if memory.shape[len(memory.shape) - len(inner) :] != inner:
             raise TypeError(f"the array's last axes must be those of an element, {inner}")
-        require_packed_elements(memory, elements, "the array")
+        require_packed_elements(memory, element, "the array")
     except (TypeError, ValueError):
         if memory.device is not None:
             raise

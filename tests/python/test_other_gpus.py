@@ -27,7 +27,7 @@ def doctor_says(**environment):
     script = """
 from h5warp.cli import main
 from h5warp.cli.commands import doctor
-doctor.TRIALS = ()
+doctor.PROBES = ()
 main(["doctor"])
 """
     output = run_python(script, PATH="", **environment).stdout

@@ -46,7 +46,7 @@ def describe_mappings(dataset: Stored) -> Any:
     ]
 
 
-def shape_text(dataset: Stored) -> str:
+def describe_shape(dataset: Stored) -> str:
     most = tuple(
         None if axis in dataset.unlimited_axes else each for axis, each in enumerate(dataset.maxshape)
     )
@@ -107,7 +107,7 @@ class Comparison:
         if describe_mappings(new) != describe_mappings(old):
             yield "its virtual sources differ"
         elif (new.is_null, new.shape, new.maxshape) != (old.is_null, old.shape, old.maxshape):
-            yield f"its shape is {shape_text(new)}, not {shape_text(old)}"
+            yield f"its shape is {describe_shape(new)}, not {describe_shape(old)}"
         elif new.datatype.copy() != old.datatype.copy():
             yield "its type differs"
         elif (

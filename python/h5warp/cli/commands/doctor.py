@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 
 from ... import PLUGIN_PATH, Filter, GpuError, __version__, _native, load
-from ...integrations._trials import TRIALS, verdict_of
+from ...integrations._probes import PROBES, verdict_of
 from ..console.failure import Failure
 from ..console.terminal import print_table
 from ..contents.stored import Stored
@@ -169,10 +169,10 @@ def run(arguments: argparse.Namespace) -> None:
             fault = program and fault_of(os.path.abspath(program), Path(scratch))
             rows.append((tool, f"{program} {fault or 'loads the plugin'}" if program else "not on the PATH"))
             failing += [tool] if fault else []
-        for trial in TRIALS:
-            verdict, is_fault = verdict_of(trial, Path(scratch, "packed.h5").resolve(), "data", VALUES)
-            rows.append((trial.title, verdict))
-            failing += [trial.title] if is_fault else []
+        for probe in PROBES:
+            verdict, is_fault = verdict_of(probe, Path(scratch, "packed.h5").resolve(), "data", VALUES)
+            rows.append((probe.title, verdict))
+            failing += [probe.title] if is_fault else []
         rows.append(("GPU", gpu_verdict(Path(scratch))))
     rows += cuda_rows()
     print_table(("check", "result"), rows)

@@ -70,16 +70,16 @@ def sample_of(tree: Tree, node: Node) -> Sample:
     return Sample(dataset, Meanings(tree, {}).of(node, len(dataset.shape)).declared)
 
 
-def row_of(trial: Result, sample: Sample, total_bytes: int) -> list[str]:
-    setting = f"--{CODECS[trial.codec]} {trial.tolerance:g}" if trial.tolerance else "--lossless"
-    share = f"{100 * trial.tolerance / sample.span:.2g}%" if trial.tolerance and sample.span else ""
-    errors = f"{trial.largest_error:.3g}", f"{trial.rms_error:.3g}"
+def row_of(result: Result, sample: Sample, total_bytes: int) -> list[str]:
+    setting = f"--{CODECS[result.codec]} {result.tolerance:g}" if result.tolerance else "--lossless"
+    share = f"{100 * result.tolerance / sample.span:.2g}%" if result.tolerance and sample.span else ""
+    errors = f"{result.largest_error:.3g}", f"{result.rms_error:.3g}"
     return [
-        trial.codec,
-        setting + " --compact" * (trial.codec == "compact"),
+        result.codec,
+        setting + " --compact" * (result.codec == "compact"),
         share,
-        size_text(total_bytes / trial.ratio),
-        ratio_text(trial.ratio),
+        size_text(total_bytes / result.ratio),
+        ratio_text(result.ratio),
         *errors,
     ]
 
@@ -104,8 +104,8 @@ def run(arguments: argparse.Namespace) -> None:
                     "its sample is constant or missing, so it has no range; give --tolerance as a number"
                 )
             lossless = [sample.result(codec, 0) for codec in LATTICES]
-            trials = [sample.result(codec, tolerance) for tolerance in tolerances for codec in LATTICES]
-            trials += [sample.result("zfp", tolerance) for tolerance in tolerances]
+            results = [sample.result(codec, tolerance) for tolerance in tolerances for codec in LATTICES]
+            results += [sample.result("zfp", tolerance) for tolerance in tolerances]
 
         total = sample.dataset.held_bytes
         print(
@@ -113,11 +113,13 @@ def run(arguments: argparse.Namespace) -> None:
             f"a sample of {size_text(sample.nbytes)} has a range of {sample.span:g}"
         )
         columns = ("codec", "setting", ">of range", ">size", ">ratio", ">largest error", ">rms error")
-        print_table(columns, (row_of(trial, sample, total) for trial in lossless + trials))
+        print_table(columns, (row_of(result, sample, total) for result in lossless + results))
         if sample.validity.numeric.is_integer:
             print("These are integers, so pack needs --integers too.")
         if picture:
             from ..tuning.plot import draw
 
             shown = sorted(tolerances)[len(tolerances) // 2]
-            picture.write(draw(node.name, sample, lossless, trials, shown, arguments.plot.suffix[1:].lower()))
+            picture.write(
+                draw(node.name, sample, lossless, results, shown, arguments.plot.suffix[1:].lower())
+            )

@@ -64,11 +64,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         for row in body:
             table.add_row(*row)
         return Console(markup=False, emoji=False).print(table)
-    layouts = [
+    formats = [
         f"{'>' if column.startswith('>') else '<'}{max(map(len, cells))}"
         for column, *cells in zip(columns, titles, *body, strict=True)
     ]
-    print("\n".join("  ".join(map(format, row, layouts)).rstrip() for row in (titles, *body)))
+    print("\n".join("  ".join(map(format, row, formats)).rstrip() for row in (titles, *body)))
 
 
 @contextlib.contextmanager

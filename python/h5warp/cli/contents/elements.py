@@ -35,7 +35,7 @@ def points_elsewhere(datatype: h5t.TypeID) -> bool:
     return is_variable(datatype) or has_references(datatype)
 
 
-def as_words(elements: Elements) -> NDArray[np.uint64]:
+def as_uint64(elements: Elements) -> NDArray[np.uint64]:
     return np.ascontiguousarray(elements).view(np.uint64)
 
 
@@ -53,7 +53,7 @@ def leaves(datatype: h5t.TypeID, elements: Elements) -> Iterator[tuple[h5t.TypeI
     elif kind == h5t.VLEN:
         yield datatype, elements[..., :8]
         base = datatype.get_super()
-        for length, pointer in as_words(elements).reshape(-1, 2).tolist():
+        for length, pointer in as_uint64(elements).reshape(-1, 2).tolist():
             if length:
                 memory = (ctypes.c_uint8 * (length * base.get_size())).from_address(pointer)
                 yield from leaves(base, np.frombuffer(memory, np.uint8).reshape(length, -1))
@@ -63,7 +63,7 @@ def leaves(datatype: h5t.TypeID, elements: Elements) -> Iterator[tuple[h5t.TypeI
 
 def strings_in(elements: Elements) -> list[bytes | None]:
     """Of variable length."""
-    return [ctypes.c_char_p(pointer).value for pointer in as_words(elements).ravel().tolist()]
+    return [ctypes.c_char_p(pointer).value for pointer in as_uint64(elements).ravel().tolist()]
 
 
 @contextlib.contextmanager

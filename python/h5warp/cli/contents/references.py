@@ -8,7 +8,7 @@ import numpy as np
 from h5py import h5d, h5r, h5s, h5t
 
 from . import hdf5
-from .elements import Elements, as_words, has_references, leaves
+from .elements import Elements, as_uint64, has_references, leaves
 from .tree import Node, Tree
 
 OBJECT_BYTES, REGION_BYTES = 8, 12
@@ -44,7 +44,7 @@ def referent(tree: Tree, reference: Elements) -> Referent | None:
     if not reference.any():
         return None
     if len(reference) == OBJECT_BYTES:
-        node = tree.nodes.get(int(as_words(reference)[0]))
+        node = tree.nodes.get(int(as_uint64(reference)[0]))
         return Referent(node, None) if node else None
     if len(reference) != REGION_BYTES:
         raise ValueError("it has references of type H5T_STD_REF, which h5warp cannot follow")

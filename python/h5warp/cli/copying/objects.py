@@ -26,7 +26,7 @@ Report = Callable[[Node, Stored, Plan, h5d.DatasetID | None], None]
 BATCH_DATASETS, BATCH_BYTES = 64, 1 << 20
 
 
-class Job:
+class DatasetCopy:
     """A dataset on its way."""
 
     plan: Plan
@@ -48,7 +48,7 @@ def with_order_of(group: h5g.GroupID, properties: Any) -> Any:
     return properties
 
 
-class Copy:
+class FileCopy:
     """Attributes and references come last, since a reference may point to any object."""
 
     def __init__(
@@ -65,7 +65,7 @@ class Copy:
         self._creator = Creator(file)
         self._made = {source.root}
         self._unfinished: list[Node] = [source.root]
-        self._unfilled: dict[Node, Plan] = {}
+        self._unwritten: dict[Node, Plan] = {}
         self._losses: dict[Node, Loss] = {}
         self._types: dict[int, h5t.TypeID] = {}
         self._unnamed_types: list[tuple[h5t.TypeID, h5t.TypeID]] = []
@@ -86,41 +86,45 @@ class Copy:
         for old, new in self._unnamed_types:  # Whose attributes may add more.
             self._copy_attributes(old, new, "an unnamed datatype")
 
-    def _batches(self, links: list[Link], advance: Advance) -> Iterator[tuple[list[Link], dict[Node, Job]]]:
+    def _batches(
+        self, links: list[Link], advance: Advance
+    ) -> Iterator[tuple[list[Link], dict[Node, DatasetCopy]]]:
         """Small datasets take each step together, since one step's code fits the processor's caches."""
-        batch, jobs, size = [], {}, 0
+        batch, copies, size = [], {}, 0
         for link in links:
             batch.append(link)
             if is_first_name(link) and link.target.kind is h5d.DatasetID:
                 with concerning(link.target.name):
-                    jobs[link.target] = job = Job(link.target, self.source.dataset(link.target), advance)
-                size += job.old.held_bytes
-            if len(jobs) == BATCH_DATASETS or size >= BATCH_BYTES:
-                yield batch, jobs
-                batch, jobs, size = [], {}, 0
-        yield batch, jobs
+                    copies[link.target] = copy = DatasetCopy(
+                        link.target, self.source.dataset(link.target), advance
+                    )
+                size += copy.old.held_bytes
+            if len(copies) == BATCH_DATASETS or size >= BATCH_BYTES:
+                yield batch, copies
+                batch, copies, size = [], {}, 0
+        yield batch, copies
 
-    def _add(self, links: list[Link], jobs: dict[Node, Job]) -> list[Link]:
+    def _add(self, links: list[Link], copies: dict[Node, DatasetCopy]) -> list[Link]:
         """Returns those that must wait for another object."""
-        for job in jobs.values():
-            with concerning(job.node.name):
-                job.plan = self._plan(job)
-        waiting = [link for link in links if not self._add_link(link, jobs)]
-        for step in (self._fill, self._report):
-            for job in jobs.values():
-                if job.node in self._made and job.node not in self._unfilled:
-                    with concerning(job.node.name):
-                        step(job)
+        for copy in copies.values():
+            with concerning(copy.node.name):
+                copy.plan = self._plan(copy)
+        waiting = [link for link in links if not self._add_link(link, copies)]
+        for step in (self._write, self._report):
+            for copy in copies.values():
+                if copy.node in self._made and copy.node not in self._unwritten:
+                    with concerning(copy.node.name):
+                        step(copy)
         return waiting
 
-    def _add_link(self, link: Link, jobs: dict[Node, Job]) -> bool:
+    def _add_link(self, link: Link, copies: dict[Node, DatasetCopy]) -> bool:
         if link.encoding not in self._encodings:
             self._encodings[link.encoding] = h5p.create(h5p.LINK_CREATE)
             self._encodings[link.encoding].set_char_encoding(link.encoding)
         properties = self._encodings[link.encoding]
         with concerning(printable(link.path)):
             if is_first_name(link):
-                return self._create(link.target, jobs.get(link.target), properties)
+                return self._create(link.target, copies.get(link.target), properties)
             links = self.file.links
             if link.kind == h5l.TYPE_SOFT:
                 links.create_soft(link.path, link.target, properties)
@@ -137,21 +141,26 @@ class Copy:
                 return False
         return True
 
-    def _create(self, node: Node, job: Job | None, link_properties: h5p.PropLCID) -> bool:
-        if job:
-            if job.old.points_elsewhere and not self._made.issuperset(self._referents_of_fill(job.old)):
+    def _create(self, node: Node, copy: DatasetCopy | None, link_properties: h5p.PropLCID) -> bool:
+        if copy:
+            if copy.old.points_elsewhere and not self._made.issuperset(self._referents_of_fill(copy.old)):
                 return False
-            self._create_dataset(job, link_properties)
+            self._create_dataset(copy, link_properties)
         elif node.kind is h5g.GroupID:
             properties = with_order_of(self.source.open(node), h5p.create(h5p.GROUP_CREATE))
             h5o.link(h5g.create(self.file, None, gcpl=properties), self.file, node.path, link_properties)
         else:
             h5o.link(self._type_for(self.source.open(node)), self.file, node.path, link_properties)
         self._made.add(node)
-        if not job or node in self._unfilled or h5a.get_num_attrs(job.old.id) or hdf5.comment_of(job.old.id):
+        if (
+            not copy
+            or node in self._unwritten
+            or h5a.get_num_attrs(copy.old.id)
+            or hdf5.comment_of(copy.old.id)
+        ):
             self._unfinished.append(node)
-        elif job.plan.loss:
-            self._losses.pop(node).record_in(job.new)
+        elif copy.plan.loss:
+            self._losses.pop(node).record_in(copy.new)
         return True
 
     def _referents_of_fill(self, dataset: Stored) -> list[Node]:
@@ -166,23 +175,23 @@ class Copy:
             found = references.references_in(datatype, fill, self.source)
             return [meant.node for each in found if (meant := references.referent(self.source, each))]
 
-    def _plan(self, job: Job) -> Plan:
-        old = job.old
+    def _plan(self, copy: DatasetCopy) -> Plan:
+        old = copy.old
         if self.relocation.carries(old):
             return Plan("its files are copied too")
         if old.layout == "virtual":
             old.properties = self.relocation.of_virtual(old)
             return Plan()
-        plan = self.planner.plan(job.node, old, job.progress)
+        plan = self.planner.plan(copy.node, old, copy.progress)
         return moved_in(old, plan.note) if old.layout == "external" and plan.pipeline is None else plan
 
-    def _create_dataset(self, job: Job, link_properties: h5p.PropLCID) -> None:
-        node, old, plan = job.node, job.old, job.plan
+    def _create_dataset(self, copy: DatasetCopy, link_properties: h5p.PropLCID) -> None:
+        node, old, plan = copy.node, copy.old, copy.plan
         if plan.loss:
             self._losses[node] = plan.loss
         if plan.pipeline is None and is_self_contained(old):
             if not plan.is_checked:
-                check_values(old, job.progress)
+                check_values(old, copy.progress)
             # Some filters would garble their own parameters, if they were given them for a new dataset.
             h5o.copy(
                 self.source.id, node.path, self.file, node.path, self._without_attributes, link_properties
@@ -191,20 +200,20 @@ class Copy:
         datatype = self._type_for(old.datatype) if old.datatype.committed() else old.datatype
         # MATLAB's fill values often lead nowhere, which matters only where they show.
         owner = None if old.written is None else node.name
-        job.new = self._creator.create(old, plan, datatype, partial(self._redirect, owner))
-        h5o.link(job.new, self.file, node.path, link_properties)
+        copy.new = self._creator.create(old, plan, datatype, partial(self._redirect, owner))
+        h5o.link(copy.new, self.file, node.path, link_properties)
         if old.points_elsewhere and has_references(old.datatype):
-            self._unfilled[node] = plan
+            self._unwritten[node] = plan
 
-    def _fill(self, job: Job) -> None:
-        if job.new is not None and job.old.layout != "virtual":
-            copy_values(job.old, job.new, job.plan, partial(self._redirect, job.node.name), job.progress)
-        if job.plan.review:
-            job.plan.review(Stored(job.new))
-        job.progress.finish()
+    def _write(self, copy: DatasetCopy) -> None:
+        if copy.new is not None and copy.old.layout != "virtual":
+            copy_values(copy.old, copy.new, copy.plan, partial(self._redirect, copy.node.name), copy.progress)
+        if copy.plan.review:
+            copy.plan.review(Stored(copy.new))
+        copy.progress.finish()
 
-    def _report(self, job: Job) -> None:
-        self.report(job.node, job.old, job.plan, job.new)
+    def _report(self, copy: DatasetCopy) -> None:
+        self.report(copy.node, copy.old, copy.plan, copy.new)
 
     def _type_for(self, old: h5t.TypeID) -> h5t.TypeID:
         """A committed type is committed when it is first needed, and named when its link has its turn."""
@@ -226,11 +235,11 @@ class Copy:
         self._copy_attributes(self.source.open(node), new, node.name)
         if node in self._losses:
             self._losses.pop(node).record_in(new)
-        if node in self._unfilled:
-            job = Job(node, self.source.dataset(node), advance)
-            job.plan, job.new = self._unfilled[node], new
-            self._fill(job)
-            self._report(job)
+        if node in self._unwritten:
+            copy = DatasetCopy(node, self.source.dataset(node), advance)
+            copy.plan, copy.new = self._unwritten[node], new
+            self._write(copy)
+            self._report(copy)
 
     def _copy_attributes(self, old: Any, new: Any, owner: str) -> None:
         if comment := hdf5.comment_of(old):
@@ -239,13 +248,13 @@ class Copy:
             attribute, properties = h5a.open(old, name), hdf5.new_properties("ATTRIBUTE_CREATE")
             hdf5.call("H5Pset_char_encoding", properties, h5a.get_info(attribute).cset)
             datatype, space = attribute.get_type(), attribute.get_space()
-            copy = hdf5.call_for(
+            made = hdf5.call_for(
                 h5a.AttrID, "H5Acreate2", new, name, self._type_for(datatype), space, properties, hdf5.DEFAULT
             )
             with attribute_elements(attribute) as elements:
                 self._redirect(owner, datatype, elements)
                 if elements.size:
-                    hdf5.call("H5Awrite", copy, datatype.copy(), elements)
+                    hdf5.call("H5Awrite", made, datatype.copy(), elements)
 
     def _redirect(self, owner: str | None, datatype: h5t.TypeID, elements: Elements) -> None:
         if (lost := references.redirect(datatype, elements, self.source, self.file)) and owner:

@@ -20,7 +20,7 @@ from ..files import margins
 from ..files.inputs import open_input
 from ..files.output import Draft, IfExists, new_file
 from ..settings.modes import describe_mode
-from .objects import Copy, with_order_of
+from .objects import FileCopy, with_order_of
 from .plan import Plan, Planner
 from .relocation import Relocation
 
@@ -131,7 +131,7 @@ class Rewrite:
         while True:
             outcome, relocation = Outcome(self.has_rows), Relocation(tree, self.folder)
             with file_like(tree, draft) as file:
-                copy = Copy(tree, file, planner, relocation, outcome.add)
+                copy = FileCopy(tree, file, planner, relocation, outcome.add)
                 copy.run(advance)
             if not planner.wants_another_try():
                 break

@@ -45,12 +45,12 @@ else:
     def copy_access(original: Path, copy: int | Path) -> Iterator[str]:
         """Yields a warning for what cannot be carried over. Nobody gains a right by that."""
         status = original.stat()
-        mode, has_group = stat.S_IMODE(status.st_mode), True
+        permissions, has_group = stat.S_IMODE(status.st_mode), True
         try:
             os.chown(copy, -1, status.st_gid)
         except OSError as error:
             if not (has_group := os.stat(copy).st_gid == status.st_gid):
-                mode &= ~(stat.S_IRWXG | stat.S_ISGID) | (mode & stat.S_IRWXO) << 3
+                permissions &= ~(stat.S_IRWXG | stat.S_ISGID) | (permissions & stat.S_IRWXO) << 3
                 yield f"it could not get its original's group, {status.st_gid} ({error.strerror}); use chgrp"
 
         if sys.platform == "linux":
@@ -59,8 +59,9 @@ else:
         try:
             os.chown(copy, status.st_uid, -1)
         except OSError:  # Only root can give a file away.
-            mode &= ~stat.S_ISUID
+            permissions &= ~stat.S_ISUID
         try:
-            os.chmod(copy, mode)
+            os.chmod(copy, permissions)
         except OSError as error:
-            yield f"it could not get its original's permissions, {stat.filemode(mode)} ({error.strerror})"
+            wanted = stat.filemode(permissions)
+            yield f"it could not get its original's permissions, {wanted} ({error.strerror})"

@@ -35,15 +35,15 @@ class Draft(io.FileIO):
     either: they end the process on the spot.
     """
 
-    def __init__(self, path: Path, mode: int) -> None:
+    def __init__(self, path: Path, permissions: int) -> None:
         self.path = path
         self._handed_over = self._unsent = 0
         self.hidden_path = path.with_name(HIDDEN_NAMES.replace("*", os.urandom(6).hex()))
         self.unnamed_path: Path | None = None
         try:
-            descriptor, self.unnamed_path = system.open_unnamed(path.parent, mode)
+            descriptor, self.unnamed_path = system.open_unnamed(path.parent, permissions)
         except OSError:
-            descriptor = os.open(self.hidden_path, os.O_CREAT | os.O_EXCL | os.O_RDWR, mode)
+            descriptor = os.open(self.hidden_path, os.O_CREAT | os.O_EXCL | os.O_RDWR, permissions)
         super().__init__(descriptor, "r+")
 
     @property

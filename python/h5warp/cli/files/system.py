@@ -26,11 +26,11 @@ else:
     START_METHOD: Final = "spawn"
 
 
-def open_unnamed(folder: Path, mode: int) -> tuple[int, Path]:
+def open_unnamed(folder: Path, permissions: int) -> tuple[int, Path]:
     """A new file's descriptor, and a path that leads to it while it is open."""
     if sys.platform != "linux":
         raise OSError(errno.ENOTSUP, "every file has a name here")
-    descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+    descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, permissions)
     return descriptor, Path(f"/proc/self/fd/{descriptor}")
 
 

@@ -19,8 +19,8 @@ from ..settings.modes import loss_by
 from ..settings.options import Options, is_zfp, resolved, settings_for, share_in
 from .fitting import Fit, Fitter
 from .passes import Passes, layout_of
-from .scales import Axes, Extents, Scales, extents_along
-from .tails import Extent, Survey
+from .scales import Axes, Scales, Spreads, spreads_along
+from .tails import Spread, Survey
 
 BOUND_OPTIONS = ("tolerance", "zfp-accuracy")
 LOSSLESS = Fit(Filter().filter_options)
@@ -91,60 +91,60 @@ class Chooser:
 
     def confirms(self, choice: Choice, survey: Survey) -> bool:
         """Whether what a sample led to does no harm to all values."""
-        fitter = Fitter(self.dataset, self.options, survey, self._extent_of(survey))
+        fitter = Fitter(self.dataset, self.options, survey, self._spread_of(survey))
         return not choice.loss or fitter.allows(choice.fit)
 
-    def _extent_of(self, survey: Survey) -> Extent:
-        extent = survey.extent()
-        if not (self.declared.states_range and extent.data):
-            return extent
-        return replace(extent, floor=extent.data[0], ceiling=extent.data[-1])
+    def _spread_of(self, survey: Survey) -> Spread:
+        spread = survey.spread()
+        if not (self.declared.states_range and spread.data):
+            return spread
+        return replace(spread, floor=spread.data[0], ceiling=spread.data[-1])
 
-    def _scales_in(self, parts: Iterable[tuple[Box, Elements]], extent: Extent) -> Scales:
-        scales = Scales(self.dataset.shape, self._without(extent.codes))
+    def _scales_in(self, parts: Iterable[tuple[Box, Elements]], spread: Spread) -> Scales:
+        scales = Scales(self.dataset.shape, self._without(spread.codes))
         scales.add_samples(self._numbers(parts))
         return scales
 
-    def _look_at_all(self, survey: Survey) -> tuple[Survey, Extent, Axes]:
+    def _look_at_all(self, survey: Survey) -> tuple[Survey, Spread, Axes]:
         """From the sample's survey. The axes are those along which slices need a share of their own."""
-        rank, named, extent = len(self.dataset.shape), self.options.get("per-axis"), self._extent_of(survey)
+        rank, named, spread = len(self.dataset.shape), self.options.get("per-axis"), self._spread_of(survey)
         axes = (named % rank,) if isinstance(named, int) and rank > 1 and -rank <= named < rank else ()
-        scales = None if axes or named == "none" else self._scales_in(self.passes.sample, extent)
+        scales = None if axes or named == "none" else self._scales_in(self.passes.sample, spread)
         if not self.passes.is_held:
-            known, survey = extent.codes, self._survey_of(self.passes.all(), scales)
-            extent = self._extent_of(survey)
+            known, survey = spread.codes, self._survey_of(self.passes.all(), scales)
+            spread = self._spread_of(survey)
             # A code that the sample lacks widens some slices, and a sample of a slice narrows it.
             if (
                 scales
                 and (found := scales.axes())
-                and (extent.codes != known or {*found} & {*scales.gradual_axes})
+                and (spread.codes != known or {*found} & {*scales.gradual_axes})
             ):
-                scales = self._scales_in(self.passes.all(), extent)
-        return survey, extent, scales.axes() if scales else axes
+                scales = self._scales_in(self.passes.all(), spread)
+        return survey, spread, scales.axes() if scales else axes
 
     def _for_share(self, survey: Survey) -> Choice:
         assert self.share
-        survey, extent, axes = self._look_at_all(survey)
-        if not axes and not extent.span and extent.data[1:]:
+        survey, spread, axes = self._look_at_all(survey)
+        if not axes and not spread.span and spread.data[1:]:
             return exact("it has few distinct values")
         if not axes:
-            return self._for_whole(resolved(self.options, extent.span), survey, extent)
+            return self._for_whole(resolved(self.options, spread.span), survey, spread)
 
         parts = self._numbers(self.passes.all())
-        extents = extents_along(axes, self.dataset.shape, self._without(extent.codes), extent, parts)
+        spreads = spreads_along(axes, self.dataset.shape, self._without(spread.codes), spread, parts)
         if self.declared.states_range:
-            walls = np.maximum(extents.walls[0], extent.floor), np.minimum(extents.walls[1], extent.ceiling)
-            extents = replace(extents, walls=walls)
-        choice = self._rounding(extents.spans * (self.share.percent / 100), 0, extents, extent)
+            walls = np.maximum(spreads.walls[0], spread.floor), np.minimum(spreads.walls[1], spread.ceiling)
+            spreads = replace(spreads, walls=walls)
+        choice = self._rounding(spreads.spans * (self.share.percent / 100), 0, spreads, spread)
         note = f"{self.share} of each slice's range" if choice.loss else choice.note
-        return replace(choice, note=note, axes=axes, warnings=list(self._warnings(extent, None)))
+        return replace(choice, note=note, axes=axes, warnings=list(self._warnings(spread, None)))
 
     def _without(self, codes: list[float]) -> Validity:
         validity = self.validity
         return replace(validity, missing=[*validity.missing, *validity.implied, *filter(None, codes)])
 
-    def _for_whole(self, options: Options, survey: Survey, extent: Extent | None = None) -> Choice:
-        dataset, extent = self.dataset, extent or self._extent_of(survey)
+    def _for_whole(self, options: Options, survey: Survey, spread: Spread | None = None) -> Choice:
+        dataset, spread = self.dataset, spread or self._spread_of(survey)
         bound = next((options[name] for name in BOUND_OPTIONS if name in options), None)
         if bound is not None and bound < sys.float_info.min:
             return exact("its values have no range")
@@ -152,8 +152,8 @@ class Chooser:
         if name_of_mode_in(layout_of(dataset, words, (1,), (1,), None)) != mode_asked(words).name:
             return Choice(note="the mode does not suit its type")
 
-        choice = Choice(note=self.note, warnings=list(self._warnings(extent, bound)))
-        fitter, fit = Fitter(dataset, options, survey, extent), None
+        choice = Choice(note=self.note, warnings=list(self._warnings(spread, bound)))
+        fitter, fit = Fitter(dataset, options, survey, spread), None
         has_its_sign = self.validity.numeric == dataset.numeric
         if is_zfp(options) and not (fit := fitter.zfp(self.passes) if has_its_sign else None):
             harm = "zfp would change its codes, or pass a limit of its values"
@@ -167,23 +167,23 @@ class Chooser:
 
         one = (1,) * (len(dataset.shape) + 1)
         relative = 0 if bound else 2.0 ** -(options["keepbits"] + 1)
-        own = self._rounding(np.full(one, bound or 0.0), relative, Extents.of([extent], one), extent)
+        own = self._rounding(np.full(one, bound or 0.0), relative, Spreads.of([spread], one), spread)
         return replace(choice, rounding=own.rounding, loss=own.loss)
 
-    def _rounding(self, tolerance: Numbers, relative: float, extents: Extents, extent: Extent) -> Choice:
+    def _rounding(self, tolerance: Numbers, relative: float, spreads: Spreads, spread: Spread) -> Choice:
         if not relative and not (tolerance >= (1 if self.validity.numeric.is_integer else math.ulp(0))).any():
             return exact("its slices have too little range")
-        missing = self._without(extent.codes).missing
-        rounding = Rounding(tolerance, relative, missing, extents.ends, extents.walls)
+        missing = self._without(spread.codes).missing
+        rounding = Rounding(tolerance, relative, missing, spreads.ends, spreads.walls)
         bounds = tolerance[..., 0]
         description = (
             f"{self.options['keepbits']} mantissa bits kept" if relative else describe_bounds(bounds)
         )
         return Choice(rounding=rounding, loss=Loss(description, bounds, relative))
 
-    def _warnings(self, extent: Extent, bound: float | None) -> Iterator[str]:
+    def _warnings(self, spread: Spread, bound: float | None) -> Iterator[str]:
         usual = [0, *customary_fills(self.validity.numeric.dtype)]
-        if codes := [f"{code:g}" for code in extent.codes if code not in usual]:
+        if codes := [f"{code:g}" for code in spread.codes if code not in usual]:
             yield f"it keeps {listed(codes)} exact, as codes or outliers that lie apart from its data"
-        if bound and not self.share and 0 < extent.span < FLATTENING * bound:
+        if bound and not self.share and 0 < spread.span < FLATTENING * bound:
             yield "the tolerance flattens its values, since it is not much below their range"

@@ -13,7 +13,7 @@ from ..contents.elements import Elements
 from ..contents.stored import Stored
 from ..settings.options import Options, settings_for
 from .passes import Passes, round_trip
-from .tails import Extent, Survey
+from .tails import Spread, Survey
 
 # Below the last, a step that is a power of two would be no smaller.
 SHRINKINGS = [0.99**tries for tries in range(36)]
@@ -41,7 +41,7 @@ class Fitter:
     dataset: Stored
     options: Options  # With the bound in stored units.
     survey: Survey
-    extent: Extent
+    spread: Spread
 
     @property
     def _exact(self) -> list[Any]:
@@ -49,7 +49,7 @@ class Fitter:
         return [
             *validity.missing,
             *validity.implied,
-            *self.extent.codes,
+            *self.spread.codes,
             *self.survey.invalid.values.tolist(),
         ]
 
@@ -78,15 +78,15 @@ class Fitter:
 
     def lattice(self) -> Fit | None:
         """It rounds each value on its own and keeps their order, so the extremes show what all would do."""
-        extent, missing = self.extent, self.survey.validity.missing
-        if not (math.isfinite(extent.floor) or math.isfinite(extent.ceiling) or self._exact):
+        spread, missing = self.spread, self.survey.validity.missing
+        if not (math.isfinite(spread.floor) or math.isfinite(spread.ceiling) or self._exact):
             return self._keeping(self.options, [], [])
         for shrinking in SHRINKINGS if "tolerance" in self.options else [1]:
             shrunk = {name: self.options[name] * shrinking for name in self.options.keys() & {"tolerance"}}
             rounded = self._rounded(self.options | shrunk)
             if (needed := self._needed(rounded)) is not None:
                 walls = [
-                    value for value in (extent.ceiling, extent.floor) if rounded.get(value, value) != value
+                    value for value in (spread.ceiling, spread.floor) if rounded.get(value, value) != value
                 ]
                 if fit := self._keeping(self.options | shrunk, needed, [*filter(None, missing), *walls]):
                     return fit
@@ -100,13 +100,13 @@ class Fitter:
 
     def _needed(self, rounded: dict[Any, Any]) -> list[Any] | None:
         """The values that the filter must keep, or None if it would do harm in any case."""
-        extent = self.extent
-        data = [rounded[value] for value in extent.data]
+        spread = self.spread
+        data = [rounded[value] for value in spread.data]
         if not self.survey.invalid.is_complete or any(
-            not extent.floor <= each <= extent.ceiling for each in data
+            not spread.floor <= each <= spread.ceiling for each in data
         ):
             return None
-        reach = sorted(data + extent.data) or [math.nan]
+        reach = sorted(data + spread.data) or [math.nan]
         near = [value for value in self._exact if reach[0] <= value <= reach[-1]]
         if 0 in near and 0 in self.survey.validity.missing and "tolerance" in self.options:
             return None  # Small values would be rounded to it.
@@ -123,13 +123,13 @@ class Fitter:
 
     def zfp(self, passes: Passes) -> Fit | None:
         """It changes a value by what its neighbours are, so only a trial shows what it would do."""
-        extent, validity, sample = self.extent, self.survey.validity, self.survey.sample
+        spread, validity, sample = self.spread, self.survey.validity, self.survey.sample
         zero = [0] if np.count_nonzero(sample == 0) > COMMON_SHARE * len(sample) else []
         kept_anyway = storable(CUSTOMARY_FILLS[-2:], validity.numeric.dtype)
         present = [value for value in self._exact if value in self._seen and value not in kept_anyway]
         fit = self._keeping(self.options, [*validity.missing, *present, *zero], [])
         if not fit or not (
-            math.isfinite(extent.floor) or math.isfinite(extent.ceiling) or 0 in validity.missing
+            math.isfinite(spread.floor) or math.isfinite(spread.ceiling) or 0 in validity.missing
         ):
             return fit
         fill = fill_for(self.dataset, fit)
@@ -140,9 +140,9 @@ class Fitter:
         return fit
 
     def _is_harmed(self, values: Numbers, originals: Numbers) -> bool:
-        validity, extent = self.survey.validity, self.extent
+        validity, spread = self.survey.validity, self.spread
         is_data = ~(validity.is_masked(originals) | is_among(originals, self._exact))
-        is_beyond = (values < extent.floor) | (values > extent.ceiling)
+        is_beyond = (values < spread.floor) | (values > spread.ceiling)
         return bool(
             ((validity.is_masked(values) != validity.is_masked(originals)) | is_data & is_beyond).any()
         )

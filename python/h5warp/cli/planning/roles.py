@@ -41,7 +41,7 @@ TELLING_ATTRIBUTES = (
 )
 TIMES = r"x?times?|time ?stamps?|date ?times?|dates?|[mbh]?jd|julian|epochs?|utc|tai"
 PLACES = r"[xgcn]?(lat|lon)[a-z]?|xlong|(lat|long)itudes?|coord(inate)?s?|coord(inate)?[xyz]|glam.|gphi."
-# The words of its name, and the most axes that it may have.
+# The terms of its name, and the most axes that it may have.
 TELLING_NAMES = (
     (r"(.* )?(bnds|bounds|vertices)", math.inf, BOUNDS),
     (rf"(.* )?({TIMES})", 2, TIME),
@@ -62,20 +62,20 @@ TELLING_GROUPS = re.compile(rb".*/(_i_[^/]+/.*|GridCoordinates/.*)")  # PyTables
 PANDAS_VALUES = re.compile(rb"(block\d+_)?values|table")
 
 
-def words_in(path: bytes) -> str:
+def terms_in(path: bytes) -> str:
     name = posixpath.basename(path).decode(errors="replace").removeprefix("_nc4_non_coord_")
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
 
 
 @functools.lru_cache(1024)
-def role_by_words(words: str, rank: int) -> str | None:
-    roles = (role for pattern, most, role in TELLING_NAMES if rank <= most and re.fullmatch(pattern, words))
+def role_by_terms(terms: str, rank: int) -> str | None:
+    roles = (role for pattern, most, role in TELLING_NAMES if rank <= most and re.fullmatch(pattern, terms))
     return next(roles, None)
 
 
 def role_by_name(path: bytes, rank: int) -> str | None:
     """`rank` counts the axes that are longer than 1."""
-    return role_by_words(words_in(path), rank) or (INDEX if TELLING_GROUPS.fullmatch(path) else None)
+    return role_by_terms(terms_in(path), rank) or (INDEX if TELLING_GROUPS.fullmatch(path) else None)
 
 
 def role_by_attributes(attributes: Attributes) -> str | None:

@@ -1,4 +1,4 @@
-"""Finding the axes along which slices are different quantities or scales, and the extent of each slice."""
+"""Finding the axes along which slices are different quantities or scales, and the spread of each slice."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from ..._boxes import Box, corner_of, pieces_of, shifted, within
 from ..._rounding import Numbers, is_among
 from ..._selection import Shape
 from ..contents.conventions import Validity
-from .tails import Extent, Survey
+from .tails import Spread, Survey
 
 Axes = tuple[int, ...]
 Parts = Iterable[tuple[Box, Numbers]]
@@ -137,7 +137,7 @@ class Scales:
 
 
 @dataclass(frozen=True)
-class Extents:
+class Spreads:
     """Each array has a number for each slice, and broadcasts against the dataset's numbers."""
 
     spans: Numbers
@@ -145,8 +145,8 @@ class Extents:
     walls: tuple[Numbers, Numbers]
 
     @classmethod
-    def of(cls, extents: list[Extent], table: Shape) -> "Extents":
-        rows = [(e.span, *(e.data or [0])[:1], *(e.data or [0])[-1:], e.floor, e.ceiling) for e in extents]
+    def of(cls, spreads: list[Spread], table: Shape) -> "Spreads":
+        rows = [(e.span, *(e.data or [0])[:1], *(e.data or [0])[-1:], e.floor, e.ceiling) for e in spreads]
         spans, lows, highs, floors, ceilings = np.array(rows, float).T.reshape(5, *table)
         return cls(spans, (lows, highs), (floors, ceilings))
 
@@ -158,16 +158,16 @@ def slices_in(box: Box, axes: Axes) -> Iterator[tuple[Shape, tuple[Any, ...]]]:
         yield position, tuple(at.get(axis, slice(None)) for axis in range(len(box)))
 
 
-def extents_along(axes: Axes, shape: Shape, validity: Validity, whole: Extent, parts: Parts) -> Extents:
+def spreads_along(axes: Axes, shape: Shape, validity: Validity, overall: Spread, parts: Parts) -> Spreads:
     table = shape_of_table(shape, axes)
     if math.prod(table) <= MOST_SURVEYED_SLICES:  # A code may hide among another slice's data.
         surveys = {position: Survey(validity) for position in np.ndindex(*(shape[axis] for axis in axes))}
         for box, numbers in parts:
             for position, place in slices_in(box, axes):
                 surveys[position].add(numbers[place])
-        return Extents.of([survey.extent() for survey in surveys.values()], table)
+        return Spreads.of([survey.spread() for survey in surveys.values()], table)
     ranges = Ranges(shape, axes, validity)
     for box, numbers in parts:
         ranges.add(box, numbers)
-    walls = Extents.of([whole], (1,) * len(table)).walls
-    return Extents(np.nan_to_num(ranges.spans(axes)), (ranges.lows, ranges.highs), walls)
+    walls = Spreads.of([overall], (1,) * len(table)).walls
+    return Spreads(np.nan_to_num(ranges.spans(axes)), (ranges.lows, ranges.highs), walls)

@@ -61,7 +61,7 @@ class Tails:
 
 
 @dataclass(frozen=True)
-class Extent:
+class Spread:
     data: list[Any]  # Its extreme values, in order. Empty if there is none.
     codes: list[Any]  # Beyond them, and undeclared.
     floor: float
@@ -153,7 +153,7 @@ class Survey:
     def sample(self) -> Numbers:
         return np.concatenate([np.empty(0, self.valid.values.dtype), *self._samples])
 
-    def extent(self) -> Extent:
+    def spread(self) -> Spread:
         validity = self.validity
         is_data = ~is_among(self.valid.values, validity.missing + validity.implied)
         values, counts = self.valid.values[is_data].tolist(), self.valid.counts[is_data].tolist()
@@ -168,7 +168,7 @@ class Survey:
         end -= repeated_codes(values[begin:end][::-1], counts[begin:end][::-1])
         data, below, above, counts = values[begin:end], values[:begin], values[end:], counts[begin:end]
         if not data:
-            return Extent([], values, validity.low, validity.high, 0)
+            return Spread([], values, validity.low, validity.high, 0)
 
         floor = data[0] if sits_on_first(data, counts) else max([validity.low, *below])
         ceiling = data[-1] if sits_on_first(data[::-1], counts[::-1]) else min([validity.high, *above])
@@ -178,4 +178,4 @@ class Survey:
         elif math.isfinite(span):
             sample = self.sample
             span = span_of_bulk(sample[(sample >= data[0]) & (sample <= data[-1])], span)
-        return Extent(data, below + above, floor, ceiling, span)
+        return Spread(data, below + above, floor, ceiling, span)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..._selection import Shape
 from ..._settings import Filter, Settings, Zfp
 from ..console.failure import UsageFailure
-from .parsing import Share, axis, bound, chunking, number, positive, whole
+from .parsing import Share, axis, bound, chunking, integer, number, positive
 
 Options = dict[str, Any]  # Those that were given, by name.
 
@@ -22,15 +22,15 @@ class Option(NamedTuple):
 MODE_OPTIONS = {
     "lossless": Option("change no value (the default)"),
     "tolerance": Option("the largest error: 0.001, or 0.1% of a dataset's range", bound, "T"),
-    "keepbits": Option("the mantissa bits to keep", whole),
+    "keepbits": Option("the mantissa bits to keep", integer),
     "zfp-accuracy": Option("zfp with that largest error, spelled as --tolerance is", bound, "T"),
     "zfp-rate": Option("zfp with that many bits a value", positive, "R"),
-    "zfp-precision": Option("zfp with that many bit planes", whole),
+    "zfp-precision": Option("zfp with that many bit planes", integer),
     "zfp-reversible": Option("zfp, changing no value"),
-    "zfp-minbits": Option("zfp expert: the fewest bits a block", whole),
-    "zfp-maxbits": Option("zfp expert: the most bits a block", whole),
-    "zfp-maxprec": Option("zfp expert: the most bit planes", whole),
-    "zfp-minexp": Option("zfp expert: the exponent of the lowest bit plane", whole),
+    "zfp-minbits": Option("zfp expert: the fewest bits a block", integer),
+    "zfp-maxbits": Option("zfp expert: the most bits a block", integer),
+    "zfp-maxprec": Option("zfp expert: the most bit planes", integer),
+    "zfp-minexp": Option("zfp expert: the exponent of the lowest bit plane", integer),
 }
 FILTER_OPTIONS = MODE_OPTIONS | {
     "keep": Option("one more value that stays exact", number, "VALUE"),

@@ -49,14 +49,14 @@ def bound(text: str) -> float | Share:
     return Share(percent)
 
 
-def whole(text: str) -> int:
+def integer(text: str) -> int:
     if not re.fullmatch(r"[-+]?\d+", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
     return int(text)
 
 
 def axis(text: str) -> int | str:
-    return text if text == "none" else whole(text)
+    return text if text == "none" else integer(text)
 
 
 def chunking(text: str) -> Shape | str:

@@ -26,14 +26,14 @@ def slice_of(sample: Sample) -> Box:
     return tuple(box)
 
 
-def draw_curve(axes: Any, lossless: list[Result], trials: list[Result]) -> None:
-    for codec in dict.fromkeys(trial.codec for trial in trials):
-        own = [trial for trial in trials if trial.codec == codec and trial.largest_error]
-        points = sorted((trial.largest_error, 100 / trial.ratio) for trial in own)
+def draw_curve(axes: Any, lossless: list[Result], results: list[Result]) -> None:
+    for codec in dict.fromkeys(result.codec for result in results):
+        own = [result for result in results if result.codec == codec and result.largest_error]
+        points = sorted((result.largest_error, 100 / result.ratio) for result in own)
         axes.plot([error for error, _ in points], [size for _, size in points], "o-", label=codec)
-    for trial, style in zip(lossless, (":", "--"), strict=True):
-        axes.axhline(100 / trial.ratio, color="grey", linestyle=style, label=f"{trial.codec}, lossless")
-    if any(trial.largest_error for trial in trials):
+    for result, style in zip(lossless, (":", "--"), strict=True):
+        axes.axhline(100 / result.ratio, color="grey", linestyle=style, label=f"{result.codec}, lossless")
+    if any(result.largest_error for result in results):
         axes.set_xscale("log")
     axes.set(title="size against error", xlabel="largest error", ylabel="size, % of raw", ylim=(0, None))
     axes.legend()
@@ -49,7 +49,7 @@ def draw_field(axes: Any, values: Numbers, title: str, **colours: Any) -> None:
 
 
 def draw(
-    name: str, sample: Sample, lossless: list[Result], trials: list[Result], tolerance: float, kind: str
+    name: str, sample: Sample, lossless: list[Result], results: list[Result], tolerance: float, kind: str
 ) -> bytes:
     """`kind` is a file's format, such as png."""
     elements = sample.read(box := slice_of(sample))
@@ -65,7 +65,7 @@ def draw(
 
     figure = Figure(figsize=(15, 4.5), layout="constrained")
     curve, field, errors = (figure.add_subplot(1, 3, place) for place in (1, 2, 3))
-    draw_curve(curve, lossless, trials)
+    draw_curve(curve, lossless, results)
     draw_field(field, original, f"a slice of {name}")
     title = f"its error with --tolerance {tolerance:g}"
     draw_field(errors, changed - original, title, cmap="RdBu_r", vmin=-tolerance, vmax=tolerance)

@@ -46,9 +46,9 @@ class Sample(Passes):
         survey = Survey(self.validity)
         for _, elements in self.sample:
             survey.add(self.numbers_in(elements))
-        extent = survey.extent()
-        self.codes = extent.codes
-        self.span = self.scale * (extent.span or (extent.data[-1] - extent.data[0] if extent.data else 0))
+        spread = survey.spread()
+        self.codes = spread.codes
+        self.span = self.scale * (spread.span or (spread.data[-1] - spread.data[0] if spread.data else 0))
 
     def all(self) -> Iterator[tuple[Box, Elements]]:
         return iter(self.sample)

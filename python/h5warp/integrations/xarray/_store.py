@@ -26,7 +26,7 @@ class File(h5netcdf.File):  # type: ignore[misc]
             self._arrays[name] = Dataset._for_one_call(self._h5file[name])
         array = self._arrays[name]
         if isinstance(array, Dataset) and (source := array._source().detached(selected.axes)):
-            self._arrays[name] = FixedArray(source, array.shape, array._elements, None)
+            self._arrays[name] = FixedArray(source, array.shape, array._element, None)
         return self._arrays[name]
 
     def close(self) -> None:
