@@ -128,10 +128,10 @@ def test_without_nvcomp_there_is_one_warning(path, tmp_path):
         file.create_dataset("data", data=PLANES[:9], **hdf5plugin.Zstd())
     (tmp_path / "libnvcomp.so.5").write_text("It hides any that is installed.")
     script = """
-        import h5py, h5warp, helpers, sys
+        import h5py, h5warp, hdf5plugin, helpers, sys
         dataset = h5py.File(sys.argv[1])["data"]
         for _ in range(2):
-            helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), h5warp.read(dataset))
+            helpers.assert_as_h5py(h5warp.read(dataset, device="cuda"), dataset[...])
     """
     search = f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     result = run_python(script, path, H5WARP_NVCOMP="1", LD_LIBRARY_PATH=search)

@@ -41,6 +41,16 @@ def dataset(request, create):
     return create(field(), chunks=(8, 32, 40), **h5warp.Filter(tolerance=0.01, compact=request.param))
 
 
+def axis_by_axis(values, key):
+    """As h5py means it. NumPy would move a list's axis ahead if an integer stands apart from it."""
+    if ... in (kinds := [item if item is ... else None for item in key]):
+        at = kinds.index(...)
+        key = (*key[:at], *[slice(None)] * (values.ndim - len(key) + 1), *key[at + 1 :])
+    for axis, item in reversed(list(enumerate(key))):
+        values = values[(*[slice(None)] * axis, item)]
+    return values
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -73,7 +83,7 @@ def test_selections_equal_h5pys(create, device, shape, chunks, settings):
             ValueError,
         ) as error:  # h5py fails on some masks, and on lists that select nothing.
             assert re.search("boolean selection on 1D|hyperslab selections", str(error))  # noqa: PT017
-            expected = dataset[...][key] if len(shape) == 1 else np.empty(arrays[0][key].shape, "f4")
+            expected = axis_by_axis(dataset[...], key)
         assert_as_h5py(h5warp.read(dataset, key, device=device), expected)
         for array in arrays:
             assert_as_h5py(array[key], expected)
