@@ -29,7 +29,7 @@ def describe_type(code: TypeCode) -> str:
 
 def parse_device(device: object) -> int | None:
     """None for the host. Takes a name, or anything whose text is one, such as a torch.device."""
-    name = re.fullmatch(r"cpu|cuda(?::(\d+))?", str(device))
+    name = re.fullmatch(r"cpu|cuda(?::(\d{1,9}))?", str(device))
     if not name:
         raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
     if name[0] == "cpu":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import h5py
 import numpy as np
@@ -51,9 +52,8 @@ class Loss:
             SHAPE: np.array(tolerance.shape, "i4") if tolerance.size > 1 and tolerance.any() else None,
             RELATIVE: np.array([self.relative]) if self.relative else None,
         }
-        is_on_record = h5py.h5a.exists(dataset, DESCRIPTION.encode())
         for name, value in values.items():
-            if is_on_record and h5py.h5a.exists(dataset, name.encode()):
+            if h5py.h5a.exists(dataset, name.encode()):
                 h5py.h5a.delete(dataset, name.encode())
             if value is not None:
                 datatype, space = h5py.h5t.py_create(value.dtype), h5py.h5s.create_simple(value.shape)
@@ -69,14 +69,21 @@ def fitted(tolerance: NDArray[np.float64], shape: Shape) -> NDArray[np.float64]:
     return np.pad(tolerance, padding)[tuple(map(slice, lengths))] if shape else tolerance
 
 
+def numbers_in(dataset: h5py.Dataset, name: str, default: object, kinds: str = "iuf") -> NDArray[Any]:
+    numbers = np.asarray(dataset.attrs.get(name, default))
+    if numbers.dtype.kind not in kinds:
+        raise ValueError(f"{name} has type {numbers.dtype}")
+    return numbers.ravel()
+
+
 def recorded_loss(dataset: h5py.Dataset) -> Loss | None:
-    attributes = dataset.attrs
-    if DESCRIPTION not in attributes:
+    if DESCRIPTION not in dataset.attrs:
         return None
     try:
-        text = np.ravel(attributes[DESCRIPTION])[0]
-        tolerance = np.asarray(attributes.get(TOLERANCE, 0), float).reshape(attributes.get(SHAPE, ()))
-        relative = np.asarray(attributes.get(RELATIVE, 0), float).item()
+        text = np.ravel(dataset.attrs[DESCRIPTION])[0]
+        shape = numbers_in(dataset, SHAPE, np.empty(0, int), "iu").tolist()
+        tolerance = numbers_in(dataset, TOLERANCE, 0).astype(float).reshape(shape)
+        relative = numbers_in(dataset, RELATIVE, 0).astype(float).item()
         if not ((tolerance >= 0).all() and 0 <= relative < math.inf):
             raise ValueError("a bound is negative or no number")
         description = text.decode(errors="replace") if isinstance(text, bytes) else str(text)

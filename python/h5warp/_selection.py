@@ -81,11 +81,14 @@ def from_slice(item: slice, length: int) -> Axis:
 
 
 def from_blocks(item: h5py.MultiBlockSlice, length: int) -> Axis:
-    start, stride, count, block = item.indices(length)
-    if block == 1:
-        return Axis(start, stride, count)
+    # h5py keeps them as they were given, and NumPy's integers would overflow.
+    given = item.start, item.stride, item.count, item.block
+    exact = h5py.MultiBlockSlice(*(None if each is None else int(each) for each in given))
+    start, stride, count, block = exact.indices(length)
     if count == 1 or stride == block:
         return Axis(start, 1, count * block)
+    if block == 1:
+        return Axis(start, stride, count)
     return from_list((start + stride * np.arange(count)[:, None] + np.arange(block)).ravel(), length)
 
 

@@ -13,12 +13,25 @@ from numpy.typing import NDArray
 from .. import _cuda, _native
 from .._memory import packed_strides, writable_memory_of
 from .._selection import Axis, Shape
+from .._settings import Words
 
 NUMPY_KINDS = {"uint": "u", "int": "i", "float": "f"}
 
 
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def checked_words(parameters: object) -> Words:
+    """From a codec's configuration, which may hold anything."""
+    if not isinstance(parameters, list | tuple | np.ndarray) or not all(
+        isinstance(word, int | np.integer) and not isinstance(word, bool) and 0 <= word < 2**32
+        for word in parameters
+    ):
+        raise ValueError(f"h5warp's 'parameters' must be a list of 32-bit words, not {parameters!r}")
+    words = tuple(map(int, parameters))
+    _native.check_settings(words)
+    return words
 
 
 def encode(words: Sequence[int], values: NDArray[Any], fill: Any = None) -> bytes:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._settings import Filter, Settings, words_of
-from ._chunk import bytes_of, encode
+from ._chunk import bytes_of, checked_words, encode
 
 __all__ = ["Codec"]
 
@@ -36,8 +36,7 @@ class Codec(numcodecs.abc.Codec):  # type: ignore[misc]
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Codec":
         codec = cls()
-        codec.parameters = list(config.get("parameters", codec.parameters))
-        _native.check_settings(codec.parameters)
+        codec.parameters = list(checked_words(config.get("parameters", codec.parameters)))
         return codec
 
     def encode(self, buf: Any) -> bytes:

@@ -22,24 +22,20 @@ from zarr.core.buffer import Buffer, NDBuffer, cpu
 from zarr.core.common import JSON
 from zarr.storage import StorePath
 
-from .. import _native
 from .._selection import Axis, Shape, from_slice, select
 from .._settings import Filter, Settings, Words, words_of
-from ._chunk import Chunk, encode
+from ._chunk import Chunk, checked_words, encode
 
 __all__ = ["Codec"]
 
 
 def words_in(metadata: dict[str, Any]) -> Words:
     configuration = metadata.get("configuration", {})
-    words = configuration.get("parameters", words_of(Filter())) if isinstance(configuration, dict) else None
-    are_words = isinstance(words, list | tuple) and all(type(w) is int and 0 <= w < 2**32 for w in words)
-    if not are_words or set(configuration) - {"parameters"}:
+    if not isinstance(configuration, dict) or set(configuration) - {"parameters"}:
         raise ValueError(
             f"h5warp's configuration has only 'parameters', a list of 32-bit words, not {configuration!r}"
         )
-    _native.check_settings(list(words or ()))
-    return tuple(words or ())
+    return checked_words(configuration.get("parameters", words_of(Filter())))
 
 
 def little_endian_type(spec: ArraySpec) -> np.dtype[Any]:

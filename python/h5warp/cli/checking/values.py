@@ -84,9 +84,8 @@ class Bounded:
             errors.add(box, *both)
             if len(stated) == 2:
                 is_valid = ~self.validity.is_masked(both[1])
-                strays += [
-                    np.count_nonzero(((each < stated[0]) | (each > stated[1])) & is_valid) for each in both
-                ]
+                actual = replace(self.validity, low=stated[0], high=stated[1])
+                strays += [np.count_nonzero(actual.is_outside(each) & is_valid) for each in both]
         if errors.beyond_bound:
             yield f"{counted(errors.beyond_bound, 'value')} beyond the bound ({self.allowed.description})"
         if errors.masked_differently:

@@ -133,7 +133,8 @@ class Validity:
         return (self.low, self.high) != (-math.inf, math.inf)
 
     def is_outside(self, values: Numbers) -> NDArray[np.bool_]:
-        return (values < self.low) | (values > self.high)
+        with np.errstate(over="ignore"):  # A limit may be beyond their type.
+            return (values < self.low) | (values > self.high)
 
     def is_missing(self, values: Numbers) -> NDArray[np.bool_]:
         return ~np.isfinite(values) | is_among(values, self.missing)

@@ -1,10 +1,11 @@
 """The mappings of a virtual dataset."""
 
-import os
+import ctypes
 from typing import NamedTuple
 
-from h5py import h5s
+from h5py import h5p, h5s
 
+from . import hdf5
 from .stored import Stored
 
 SAME_FILE = b"."
@@ -29,13 +30,21 @@ class Mapping(NamedTuple):
         return file, path
 
 
+def name_in(properties: h5p.PropDCID, function: str, number: int) -> bytes:
+    """h5py refuses one that is not UTF-8."""
+    length = hdf5.call(function, properties, number, None, 0, returns=ctypes.c_ssize_t)
+    name = ctypes.create_string_buffer(length + 1)
+    hdf5.call(function, properties, number, name, len(name), returns=ctypes.c_ssize_t)
+    return name.value
+
+
 def mappings_of(dataset: Stored) -> list[Mapping]:
     properties = dataset.properties
     return [
         Mapping(
             properties.get_virtual_vspace(i),
-            os.fsencode(properties.get_virtual_filename(i)),
-            os.fsencode(properties.get_virtual_dsetname(i)),
+            name_in(properties, "H5Pget_virtual_filename", i),
+            name_in(properties, "H5Pget_virtual_dsetname", i),
             properties.get_virtual_srcspace(i),
         )
         for i in range(properties.get_virtual_count() if dataset.layout == "virtual" else 0)

@@ -15,7 +15,7 @@ NAME = ".h5warp-unfinished"
 class Journal:
     def __init__(self, source: Path, target: Path, settings: str) -> None:
         self._source, self._target, self._settings = source, target, settings
-        self._file = (target / NAME).open("a+")
+        self._file = (target / NAME).open("a+", errors="replace")
         try:
             lock_at_once(self._file)
         except (BlockingIOError, PermissionError):
@@ -25,7 +25,7 @@ class Journal:
         self._entries: dict[str, list[object]] = {}
         self._file.seek(0)
         for line in self._file:
-            with contextlib.suppress(ValueError):  # A kill may have cut the last one short.
+            with contextlib.suppress(ValueError, TypeError):  # A kill may have cut the last one short.
                 name, *entry = json.loads(line)
                 self._entries[name] = entry
 

@@ -148,6 +148,8 @@ class Chooser:
         bound = next((options[name] for name in BOUND_OPTIONS if name in options), None)
         if bound is not None and bound < sys.float_info.min:
             return exact("its values have no range")
+        if bound == math.inf:
+            return exact("its scale_factor leaves no bound")
         words = settings_for(options).filter_options
         if name_of_mode_in(layout_of(dataset, words, (1,), (1,), None)) != mode_asked(words).name:
             return Choice(note="the mode does not suit its type")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from h5py import h5a, h5ds, h5i
+from h5py import h5a, h5ds, h5i, h5t
 
 from ..._boxes import counts_of
 from ..._native import FILTER_ID, H5Z_ZFP_ID
@@ -65,6 +65,19 @@ def reason_to_leave(dataset: Stored) -> str | None:
     return None
 
 
+def has_list_of_scales(dataset: Stored) -> bool:
+    """HDF5's functions for dimension scales crash on an attribute of that name with another type or shape."""
+    if not h5a.exists(dataset.id, b"DIMENSION_LIST"):
+        return False
+    attribute = h5a.open(dataset.id, b"DIMENSION_LIST")
+    datatype = attribute.get_type()
+    return bool(
+        attribute.shape == (len(dataset.shape),)
+        and datatype.get_class() == h5t.VLEN
+        and datatype.get_super() == h5t.STD_REF_OBJ
+    )
+
+
 def is_series(dataset: Stored) -> bool:
     """Whether its first axis is known to be time."""
 
@@ -74,7 +87,7 @@ def is_series(dataset: Stored) -> bool:
 
     if dataset.supply and 0 in dataset.unlimited_axes:
         return True
-    if h5a.exists(dataset.id, b"DIMENSION_LIST"):
+    if has_list_of_scales(dataset):
         with contextlib.suppress(*FOREIGN_ERRORS):  # Its scales may have been deleted.
             return bool(h5ds.get_num_scales(dataset.id, 0) and h5ds.iterate(dataset.id, 0, is_time))
     return False
