@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(h5warp VERSION 1.0.0 LANGUAGES C CXX)
+project(h5warp VERSION 2.0.0 LANGUAGES C CXX)
 
 set(H5WARP_CUDA AUTO CACHE STRING "Build the GPU code: AUTO (if there is a CUDA Toolkit), ON or OFF")
 option(H5WARP_PYTHON "Build the Python module (needs nanobind); pip does" OFF)

@@ -5,8 +5,9 @@ if(H5WARP_ELF)
   target_link_options(h5warp PRIVATE $<$<NOT:$<CONFIG:Sanitized>>:LINKER:--no-undefined>)
 endif()
 target_include_directories(h5warp INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
+# The soname stays, whatever the release, since programs that were linked to an earlier one must still load it.
 set_target_properties(h5warp PROPERTIES
-  PUBLIC_HEADER h5warp.h VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  PUBLIC_HEADER h5warp.h VERSION ${PROJECT_VERSION} SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 link_with_filter(h5warp)
 if(WIN32) # A name other than the plugin's, and the one that MSVC's linker looks for.

@@ -22,7 +22,7 @@ extern "C" {
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
 
 /* This header's version, as 10000 * major + 100 * minor + patch. */
-#define H5WARP_VERSION 10000
+#define H5WARP_VERSION 20000
 
 /* The same for the library that is running, which may be later. */
 uint32_t h5warp_version(void);

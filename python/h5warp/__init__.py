@@ -17,7 +17,7 @@ from ._other_copies import register_everywhere as _register_everywhere
 from ._settings import Filter, Zfp
 from ._workers import limit_threads as _limit_threads
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 _limit_threads()
 _register_everywhere()
