@@ -17,6 +17,7 @@ HDF5_FILES = [
     "netcdf.nc",
     "packed.nc",
     "compact.h5",
+    "recorded.h5",
 ]
 
 

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import plain_decoder
 import pytest
-from cli_helpers import attempt, command
+from cli_helpers import attempt, command, faults, info
 from golden_files import GOLDEN, HDF5_FILES, cases_of, is_bfloat16, read_unconverted, stored_words
 from helpers import assert_as_h5py, assert_same_bits, moved_to, on_host, run_python, stored_chunks
 
@@ -33,10 +33,14 @@ SHA256 = {
     "netcdf.npz": "25d2bc5d59824124618d394b872f87c50dd11bc7ffad0686d3e613951992327c",
     "packed.nc": "a7e28abc18e7bd280d53181dab091d527d66e5f5220b1fb0a4ab020fea3e21a5",
     "packed.npz": "99d15b5a73336b1768f598567b3c6b47fc1d81437c546575fe5a41da40536f54",
+    "recorded.h5": "7d401b9e863318561ba8bb6c133469fe94a62e267b1d227d4306574b506f1168",
+    "recorded.npz": "e2b21b2bdc3a4c317a26003fe6f652dfac2aa97f60d1587a97eee0c3cf78f9c9",
     "synthesised.h5": "522fe2581a37b233e85c086dcd62587696be1665f71f1146b13e86410bab77e3",
     "synthesised.npz": "5fc5292930ee704a1951c4c3c82e2fa870520a9cf36fc78e3e934d0f14a479bc",
     "zarr.npz": "28ac6492ac03cc078bf30b5c07e99df0fa81b5d7619e8e1ac3f7aa97df3e9420",
     "zarr.zip": "a323de3ff619f490430334eef9e26594d80d59e24aa48160dac3bd1da55e7e61",
+    "zarr3.npz": "695517b1af044f5bea5c3e83a7e1e2bac9a92b22c71c91222b91a79f638e3eaf",
+    "zarr3.zip": "937bfed1203dc5efecc17aa549de93e5e5daf7873efbb5672d1cc0bea6b56c8b",
     "zfp.h5": "bc6fbf473a7eafa0a0bfe4980a8bfd4a39a78a946b16af705ebcf0d5ea4f3d09",
     "zfp.npz": "8c061e4630084ef34c0f1f645575f79a9d89bc63a29e38d9304235dbdcddb625",
 }
@@ -286,10 +290,33 @@ def test_the_filter_and_the_plain_decoder_refuse_damage(fault, capfd):
 )
 def test_the_command_tells_the_sound_from_the_damaged(sound, other):
     command("verify", GOLDEN / sound)
-    faults = attempt("verify", "--quiet", GOLDEN / other).out.splitlines()
-    assert sorted(line.partition(":")[0] for line in faults) == sorted(
+    lines = attempt("verify", "--quiet", GOLDEN / other).out.splitlines()
+    assert sorted(line.partition(":")[0] for line in lines) == sorted(
         dataset.name for fault in FAULTS for dataset in damaged(fault, [other])
     )
+
+
+def test_the_records_of_loss_mean_what_they_did(path):
+    recorded = GOLDEN / "recorded.h5"
+    losses = {name: facts["loss"] for name, facts in info(recorded).items()}
+    assert {name: loss["axes"] for name, loss in losses.items() if loss and loss["axes"]} == {
+        "levels": [1],
+        "written": [0],
+    }
+    with h5py.File(recorded) as golden, h5py.File(path, "w") as file:
+        for name, expected, original in cases_of("recorded.h5"):
+            old, attributes = golden[name], golden[name].attrs
+            new = file.create_dataset(name, data=original, maxshape=old.maxshape, fillvalue=old.fillvalue)
+            new.attrs.update({key: attributes[key] for key in attributes if not key.startswith("h5warp_")})
+            if "h5warp_tolerance_shape" in attributes:
+                bounds = attributes["h5warp_tolerance"].reshape(attributes["h5warp_tolerance_shape"])
+                assert (np.abs(expected.astype(float) - original) <= bounds).all()
+    command("verify", recorded, path)
+    with h5py.File(path, "r+") as file:
+        file["levels"][0, 1, -1, -1] += 1e-4  # Far within the other level's bound.
+    assert [line.partition(" (")[0] for line in faults(recorded, path)] == [
+        "/levels: 1 value beyond the bound"
+    ]
 
 
 @pytest.mark.parametrize("file_name", ["lattice.h5", "packed.nc", "compact.h5"])
@@ -374,3 +401,23 @@ def test_zarr_reads_them_and_keeps_their_configuration():
             (codec,) = array.compressors
             assert codec.get_config() == json.loads(files.read(f"{name}/.zarray"))["compressor"]
             assert codec.decode(codec.encode(original[:8])).tobytes() == expected[:8].tobytes()
+
+
+def test_zarr_reads_format_3_and_keeps_its_configuration():
+    zarr = pytest.importorskip("zarr", "3.1.6")
+    with zarr.storage.ZipStore(GOLDEN / "zarr3.zip", mode="r") as store, zipfile.ZipFile(store.path) as files:
+        for name, expected, _ in cases_of("zarr3.zip"):
+            array = zarr.open_array(store, path=name, mode="r")
+            assert_same_bits(array[...], expected)
+            assert_same_bits(array[1, 5:9], expected[1, 5:9])
+            (codec,) = json.loads(files.read(f"{name}/zarr.json"))["codecs"]
+            assert array.serializer.to_dict() == codec["configuration"].get("codecs", [codec])[0]
+
+
+def test_the_plain_decoder_reads_a_compact_chunk_of_zarrs():
+    _, expected, original = cases_of("zarr3.zip")[0]
+    with zipfile.ZipFile(GOLDEN / "zarr3.zip") as store:
+        chunk, array = store.read("compact/c/0/0/0"), json.loads(store.read("compact/zarr.json"))
+    assert chunk[4:6] == b"\2\3"
+    assert plain_decoder.decode(chunk) == expected.tobytes()
+    assert_as_claimed(expected, original, array["attributes"])

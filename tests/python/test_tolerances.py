@@ -66,6 +66,13 @@ def test_missing_values_stay_and_none_join_them(file):
         assert np.array_equal(dataset[...] == missing, values == missing)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_filter_keeps_the_same_customary_fills(dtype):
+    """The package has a list of its own, since it rounds before the filter sees the values."""
+    fills = np.array(h5warp._rounding.CUSTOMARY_FILLS, dtype)
+    assert_same_bits(h5warp.compress(fills, h5warp.Filter(keepbits=2))[...], fills)
+
+
 def test_the_record_covers_every_write(path):
     with h5py.File(path, "w") as file:
         dataset = create(file, HUMIDITY[0], maxshape=(None, 30, 40))
