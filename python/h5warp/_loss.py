@@ -87,6 +87,6 @@ def recorded_loss(dataset: h5py.Dataset) -> Loss | None:
         if not ((tolerance >= 0).all() and 0 <= relative < math.inf):
             raise ValueError("a bound is negative or no number")
         description = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
-        return Loss(description, fitted(tolerance, dataset.shape or ()), relative)
+        return Loss(description or "some loss", fitted(tolerance, dataset.shape or ()), relative)
     except (TypeError, ValueError, IndexError) as error:
         raise ValueError(f"the attributes that go with {DESCRIPTION} are damaged: {error}") from None

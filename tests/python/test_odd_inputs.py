@@ -43,6 +43,16 @@ def test_a_damaged_record_is_named(path, record):
     assert "attributes that go with h5warp_loss are damaged" in complaint("info", path)
 
 
+def test_a_record_without_words(path):
+    store(path, VALUES, h5warp_loss=np.array(b"", "S1"), h5warp_tolerance=0.5)
+    assert info(verified(path))["data"]["loss"]["tolerance"] == 0.5
+
+
+@pytest.mark.parametrize("option", ["--zfp-rate", "--chunks", "--set"])
+def test_two_dashes_as_a_value(option):
+    assert "expected a value" in complaint("pack", "in", "out", f"{option}=--")
+
+
 def test_a_scale_that_leaves_no_bound(path):
     assert not lossy_in(verified(store(path, VALUES, scale_factor=5e-324), "--tolerance", 2))
 

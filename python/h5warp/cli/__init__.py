@@ -24,6 +24,11 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **options)  # A new option could make a prefix ambiguous.
         self._negative_number_matcher = re.compile(r"-\.?\d")  # Or -1e34 would count as an option.
 
+    def _get_values(self, action: argparse.Action, arg_strings: list[str]) -> Any:
+        if action.option_strings and arg_strings == ["--"]:  # Some Pythons would make an empty list of it.
+            raise argparse.ArgumentError(action, "expected a value, not --")
+        return super()._get_values(action, arg_strings)
+
     def error(self, message: str) -> NoReturn:
         raise UsageFailure(f"{message}; see {self.prog} --help")
 
