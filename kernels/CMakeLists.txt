@@ -1,6 +1,6 @@
 add_library(h5warp_kernels STATIC
   lattice/encode/general.cu zfp/encode.cu zfp/decode.cu lattice/decode/decode.cu lattice/encode/lean.cu
-  lattice/encode/verbatim.cu encode/compact.cu encode/scan.cu
+  lattice/encode/verbatim.cu encode/assemble.cu encode/scan.cu
   compact/decode.cu foreign/deflate.cu foreign/blocks.cu
   architecture.cu checksum.cu codecs.cpp copy.cu decode.cpp encode.cpp open.cu verbatim.cu)
 target_compile_options(h5warp_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${H5WARP_CUDA_FLAGS}>")

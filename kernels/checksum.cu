@@ -69,8 +69,8 @@ __device__ uint32_t segment_checksum(const Chunk& chunk, uint32_t segment) {
   return ~state;
 }
 
-__global__ void checksum_kernel(Tasks tasks, Batch batch) {
-  tasks.take([&](uint64_t request, uint32_t segment) {
+__global__ void checksum_kernel(WorkItems items, Batch batch) {
+  items.take([&](uint64_t request, uint32_t segment) {
     const Chunk chunk = batch.opened[request].chunk;
     if (segment >= segment_count(chunk.body_words)) return;
     const uint32_t stored = load_word(chunk.checksums, segment);
@@ -80,12 +80,13 @@ __global__ void checksum_kernel(Tasks tasks, Batch batch) {
 }
 
 // A chunk's warps take turns with its segments.
-__global__ void seal_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t number, uint32_t part) {
+__global__ void seal_kernel(WorkItems items, const __grid_constant__ Encoding encoding) {
+  items.take([&](uint64_t number, uint32_t item) {
     const ChunkHome home = encoding.home_of(number);
     if (home.data == nullptr) return;
     const Chunk chunk = view_chunk(home.data, *reinterpret_cast<const Header*>(home.data));
-    for (uint32_t segment = part; segment < segment_count(home.body_words); segment += tasks.parts.value) {
+    for (uint32_t segment = item; segment < segment_count(home.body_words);
+         segment += items.per_request.value) {
       const uint32_t checksum = segment_checksum(chunk, segment);
       if (lane_id() == 0) reinterpret_cast<uint32_t*>(home.data)[kHeaderWords + segment] = checksum;
     }
@@ -95,16 +96,17 @@ __global__ void seal_kernel(Tasks tasks, const __grid_constant__ Encoding encodi
 }  // namespace
 
 cudaError_t write_checksums(const Encoding& encoding, const Launch& launch) {
-  const TaskShape shape{.requests = encoding.batch.count,
-                        .parts = divide_up(segment_count(encoding.verbatim_words), tuning::kSegmentsPerWarp),
-                        .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(seal_kernel, shape, launch, encoding);
+  const ItemShape shape{
+      .requests = encoding.batch.count,
+      .per_request = divide_up(segment_count(encoding.verbatim_words), tuning::kSegmentsPerWarp),
+      .block_warps = tuning::kWarpsPerBlock};
+  return launch_items(seal_kernel, shape, launch, encoding);
 }
 
 cudaError_t verify_checksums(const Batch& batch, const Launch& launch) {
-  const TaskShape shape{
-      .requests = batch.count, .parts = batch.extent.segments, .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(checksum_kernel, shape, launch, batch);
+  const ItemShape shape{
+      .requests = batch.count, .per_request = batch.extent.segments, .block_warps = tuning::kWarpsPerBlock};
+  return launch_items(checksum_kernel, shape, launch, batch);
 }
 
 }  // namespace h5warp::kernels

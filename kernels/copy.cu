@@ -7,8 +7,8 @@ namespace h5warp::kernels {
 namespace {
 
 template <class Part>
-__global__ void copy_kernel(Tasks tasks, CopyBatch batch, uint32_t parts) {
-  tasks.take([&](uint64_t number, uint32_t piece) {
+__global__ void copy_kernel(WorkItems items, CopyBatch batch, uint32_t parts) {
+  items.take([&](uint64_t number, uint32_t piece) {
     const Copy copy = batch.copies[number];
     const uint32_t first = piece * tuning::kCopiedParts;
     const uint32_t end = lesser(copy.elements() * parts, first + tuning::kCopiedParts);
@@ -28,11 +28,11 @@ cudaError_t copy_batch(ElementType type, std::span<const Copy> copies, const Cop
   if (copies.empty()) return cudaSuccess;
   uint32_t most_elements = 0;
   for (const Copy& copy : copies) most_elements = greater(most_elements, copy.elements());
-  const TaskShape shape{.requests = copies.size(),
-                        .parts = divide_up(most_elements * type.parts, tuning::kCopiedParts),
+  const ItemShape shape{.requests = copies.size(),
+                        .per_request = divide_up(most_elements * type.parts, tuning::kCopiedParts),
                         .block_warps = tuning::kWarpsPerBlock};
   return with_part_size(type.part_size(), [&]<class Part>(Part) {
-    return launch_tasks(copy_kernel<Part>, shape, launch, batch, type.parts);
+    return launch_items(copy_kernel<Part>, shape, launch, batch, type.parts);
   });
 }
 

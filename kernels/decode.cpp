@@ -23,7 +23,7 @@ BatchExtent measure_batch(const ChunkSpec& spec, const Plan& plan, std::span<con
     if (plan.coded.compact_tiles != 0)
       extent.compact_tiles =
           std::max(extent.compact_tiles, touched_tile_count(plan.compact.tiling, request.region));
-    extent.unit_tasks = std::max(extent.unit_tasks, codec.decoders_for(units_around(plan, request.region)));
+    extent.unit_items = std::max(extent.unit_items, codec.decoders_for(units_around(plan, request.region)));
   }
   return extent;
 }
@@ -36,7 +36,7 @@ cudaError_t decode_batch(const ChunkSpec& spec, const Plan& plan, const Batch& b
   if (status == cudaSuccess && batch.extent.may_be_verbatim) status = copy_verbatim(spec, batch, launch);
   if (status == cudaSuccess && batch.extent.compact_tiles != 0)
     status = decode_compact(plan.compact, batch, launch);
-  if (status != cudaSuccess || batch.extent.unit_tasks == 0) return status;
+  if (status != cudaSuccess || batch.extent.unit_items == 0) return status;
   return gpu_codec(plan).decode(plan, batch, launch);
 }
 

@@ -18,7 +18,7 @@ struct OpenRequest {
 // The most work that any one request has. It sizes the grids, since the host cannot read the chunks.
 struct BatchExtent {
   uint32_t segments;
-  uint32_t unit_tasks;  // Warps for zfp, and thread blocks for the lattice.
+  uint32_t unit_items;  // Warps for zfp, and thread blocks for the lattice.
   uint32_t compact_tiles;
   bool may_be_verbatim;
 };

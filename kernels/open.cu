@@ -5,9 +5,9 @@
 namespace h5warp::kernels {
 namespace {
 
-__global__ void open_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec,
+__global__ void open_kernel(WorkItems items, const __grid_constant__ ChunkSpec spec,
                             const __grid_constant__ Plan plan, Batch batch) {
-  tasks.take([&](uint64_t group, uint32_t) {
+  items.take([&](uint64_t group, uint32_t) {
     const uint64_t number = group * kWarpSize + lane_id();
     if (number >= batch.count) return;
     const DecodeRequest& request = batch.requests[number];
@@ -26,9 +26,9 @@ __global__ void open_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec,
 }  // namespace
 
 cudaError_t open_requests(const ChunkSpec& spec, const Plan& plan, const Batch& batch, const Launch& launch) {
-  const TaskShape shape{
-      .requests = divide_up(batch.count, kWarpSize), .parts = 1, .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(open_kernel, shape, launch, spec, plan, batch);
+  const ItemShape shape{
+      .requests = divide_up(batch.count, kWarpSize), .per_request = 1, .block_warps = tuning::kWarpsPerBlock};
+  return launch_items(open_kernel, shape, launch, spec, plan, batch);
 }
 
 }  // namespace h5warp::kernels

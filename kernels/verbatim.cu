@@ -15,14 +15,14 @@ __device__ void copy_words(const std::byte* source, std::byte* destination, uint
 }
 
 // A request's warps take turns with the pieces of its rows.
-__global__ void verbatim_kernel(Tasks tasks, const __grid_constant__ ChunkSpec spec, Batch batch) {
-  tasks.take([&](uint64_t request, uint32_t part) {
+__global__ void verbatim_kernel(WorkItems items, const __grid_constant__ ChunkSpec spec, Batch batch) {
+  items.take([&](uint64_t request, uint32_t item) {
     const Chunk chunk = batch.opened[request].chunk;
     if (chunk.body == nullptr || chunk.codec != Codec::verbatim) return;
     const Region& region = batch.requests[request].region;
     const VerbatimRows rows(spec, region);
     const uint32_t row_pieces = divide_up(rows.bytes(), tuning::kCopyBytes);
-    for (uint32_t piece = part; piece < rows.count() * row_pieces; piece += tasks.parts.value) {
+    for (uint32_t piece = item; piece < rows.count() * row_pieces; piece += items.per_request.value) {
       const VerbatimRows::Row row = rows.row(piece / row_pieces);
       const uint32_t skipped = piece % row_pieces * tuning::kCopyBytes;
       const uint32_t bytes = lesser(rows.bytes() - skipped, tuning::kCopyBytes);
@@ -40,9 +40,10 @@ __global__ void verbatim_kernel(Tasks tasks, const __grid_constant__ ChunkSpec s
 }  // namespace
 
 cudaError_t copy_verbatim(const ChunkSpec& spec, const Batch& batch, const Launch& launch) {
-  const uint32_t parts = divide_up(raw_bytes(spec), tuning::kCopyBytes);
-  const TaskShape shape{.requests = batch.count, .parts = parts, .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(verbatim_kernel, shape, launch, spec, batch);
+  const uint32_t pieces = divide_up(raw_bytes(spec), tuning::kCopyBytes);
+  const ItemShape shape{
+      .requests = batch.count, .per_request = pieces, .block_warps = tuning::kWarpsPerBlock};
+  return launch_items(verbatim_kernel, shape, launch, spec, batch);
 }
 
 }  // namespace h5warp::kernels

@@ -14,7 +14,7 @@ namespace {
 constexpr int kStepBits = 7;
 
 // The first stretch of the lattice has codes of at most this many bits.
-constexpr int kMostPlainBits = 30;
+constexpr int kMostFirstStretchBits = 30;
 
 Number make_number(ElementType type) {
   const uint32_t width = 8 * type.part_size();
@@ -52,7 +52,7 @@ Lattice float_lattice(double tolerance, ElementType type, const Number& number) 
   const int power = std::max(std::ilogb(std::max(2 * scaled, 0x1p-1074)), least);
   const int granule = std::max(power - (kStepBits - 1), least);
   const double step = std::ldexp(std::max(std::floor(std::ldexp(2 * scaled, -granule)), 1.0), granule);
-  const int coarse_log2 = std::min(mantissa + 2 - kStepBits, kMostPlainBits);
+  const int coarse_log2 = std::min(mantissa + 2 - kStepBits, kMostFirstStretchBits);
   const double significand = std::ldexp(step, -power);
 
   Lattice lattice{};

@@ -23,15 +23,15 @@ class Quantiser {
   H5WARP_INLINE explicit Quantiser(const Plan& plan)
       : lattice_(plan.lattice), number_(plan.number), dropped_bits_(plan.dropped_bits) {}
 
-  // `Plain` promises a value in the lattice's first stretch, and short of its last point.
-  template <bool Plain>
+  // `FirstStretch` promises a value in the lattice's first stretch, and short of its last point.
+  template <bool FirstStretch>
   [[nodiscard]] H5WARP_INLINE Rounded to_tolerance(Bits value, const Mapper<Lanes>& mapper) const {
     const Bits magnitude = magnitude_of(value);
-    const Bits number = Plain ? nearest_step(real(magnitude)) : nearest_point(magnitude);
-    const Bits point = Plain ? mapper.scaled_float(number) : mapper.point(number);
+    const Bits number = FirstStretch ? nearest_step(real(magnitude)) : nearest_point(magnitude);
+    const Bits point = FirstStretch ? mapper.scaled_float(number) : mapper.point(number);
     // The difference is exact: the point is zero, or within a factor of two.
     const Bits error = bit_cast<Bits>(real(point) - real(magnitude)) << 1 >> 1;
-    const Bits not_finite = Plain ? Bits{} : all_if(magnitude >= word(number_.infinity));
+    const Bits not_finite = FirstStretch ? Bits{} : all_if(magnitude >= word(number_.infinity));
     const Bits missed = all_if(error > word(lattice_.tolerance)) | not_finite;
     const Bits negative = 0 - (value >> number_.sign_at);
     return {.code = (number ^ negative) - negative,

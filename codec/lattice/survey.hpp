@@ -131,9 +131,9 @@ H5WARP_INLINE bool has_huge_values(const Plan& plan, Range<Word> keys) {
 
 template <class Word>
 H5WARP_INLINE Mapping lattice_mapping(const Plan& plan, Range<Word> codes) {
-  const auto plain_end = static_cast<typename Range<Word>::Key>(plan.lattice.coarse_code);
-  const bool plain = !plan.number.floating || (codes.least > -plain_end && codes.most < plain_end);
-  return plain ? Mapping::scaled : Mapping::lattice;
+  const auto stretch_end = static_cast<typename Range<Word>::Key>(plan.lattice.coarse_code);
+  const bool is_even = !plan.number.floating || (codes.least > -stretch_end && codes.most < stretch_end);
+  return is_even ? Mapping::scaled : Mapping::lattice;
 }
 
 // More than this are too many to list.

@@ -56,9 +56,9 @@ struct NewPartition {
 };
 
 // A warp for each partition.
-inline TaskShape partition_tasks(const Encoding& encoding, uint32_t block_warps, size_t warp_bytes = 0) {
+inline ItemShape partition_items(const Encoding& encoding, uint32_t block_warps, size_t warp_bytes = 0) {
   return {.requests = encoding.batch.count,
-          .parts = encoding.partitions,
+          .per_request = encoding.partitions,
           .block_warps = block_warps,
           .shared_bytes = block_warps * warp_bytes};
 }

@@ -24,7 +24,7 @@ struct RunningSums {
 
 size_t scan_scratch_bytes(uint64_t items);
 
-// In passes of at most `launch.max_tasks` items.
+// In passes of at most `launch.max_items` items.
 cudaError_t scan(RunningSums lengths, uint64_t items, std::byte* scratch, const Launch& launch);
 
 }  // namespace h5warp::kernels

@@ -18,8 +18,8 @@ __global__ void open_lz4_kernel(const __grid_constant__ Job job) {
   open_request(sums, job, blockIdx.x, [&] { return lz4::find_blocks(job, blockIdx.x); });
 }
 
-__global__ void lz4_kernel(Tasks tasks, const __grid_constant__ Job job) {
-  tasks.take([&](uint32_t request, uint32_t stretch) { lz4::unpack_stretch(job, request, stretch); });
+__global__ void lz4_kernel(WorkItems items, const __grid_constant__ Job job) {
+  items.take([&](uint32_t request, uint32_t stretch) { lz4::unpack_stretch(job, request, stretch); });
 }
 
 // That decoder gets no bytes of a chunk that has failed its checksum.
@@ -34,16 +34,17 @@ __global__ void delegate_kernel(const __grid_constant__ Job job, Delegation dele
   delegation.output_rooms[request] = job.recipe.unpacked_bytes();
 }
 
-__global__ void place_kernel(Tasks tasks, const __grid_constant__ Job job, Delegation delegation) {
-  tasks.take([&](uint32_t request, uint32_t part) {
+__global__ void place_kernel(WorkItems items, const __grid_constant__ Job job, Delegation delegation) {
+  items.take([&](uint32_t request, uint32_t item) {
     const Opened opened = job.opened(request);
     if (!opened.is_sound) return;
-    if (delegation.statuses != nullptr && part == 0) {
+    if (delegation.statuses != nullptr && item == 0) {
       if (delegation.statuses[request] != 0) return report(job, request, Fault::stream);
       if (delegation.output_sizes[request] != job.recipe.unpacked_bytes())
         return report(job, request, Fault::decoded_size);
     }
-    place(job, request, opened.block_bytes, part * kWarpSize + lane_id(), tasks.parts.value * kWarpSize);
+    place(job, request, opened.block_bytes, item * kWarpSize + lane_id(),
+          items.per_request.value * kWarpSize);
   });
 }
 
@@ -56,19 +57,19 @@ cudaError_t open_all(void (*kernel)(Job, Parameters...), Job job, const Launch& 
 }
 
 cudaError_t place_all(const Job& job, const Delegation& delegation, const Launch& launch) {
-  const TaskShape shape{.requests = job.count,
-                        .parts = divide_up(job.recipe.elements, tuning::kPlacedElements),
+  const ItemShape shape{.requests = job.count,
+                        .per_request = divide_up(job.recipe.elements, tuning::kPlacedElements),
                         .block_warps = tuning::kWarpsPerBlock};
-  return launch_tasks(place_kernel, shape, launch, job, delegation);
+  return launch_items(place_kernel, shape, launch, job, delegation);
 }
 
 }  // namespace
 
 cudaError_t decode_lz4(const Job& job, const Launch& launch) {
   cudaError_t status = open_all(open_lz4_kernel, job, launch);
-  const TaskShape shape{
-      .requests = job.count, .parts = job.recipe.stretches(), .block_warps = tuning::kLz4WarpsPerBlock};
-  if (status == cudaSuccess) status = launch_tasks(lz4_kernel, shape, launch, job);
+  const ItemShape shape{
+      .requests = job.count, .per_request = job.recipe.stretches(), .block_warps = tuning::kLz4WarpsPerBlock};
+  if (status == cudaSuccess) status = launch_items(lz4_kernel, shape, launch, job);
   return status == cudaSuccess ? place_all(job, {}, launch) : status;
 }
 

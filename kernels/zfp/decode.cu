@@ -100,11 +100,11 @@ class UnitDecoder {
 
 template <class UInt, int Rank, bool Reversible>
 __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch& batch, uint64_t request,
-                                             uint32_t part, Columns<UInt, Rank> columns) {
+                                             uint32_t item, Columns<UInt, Rank> columns) {
   const OpenRequest& opened = batch.opened[request];
   const Region& region = batch.requests[request].region;
   const Chunk chunk = opened.chunk;
-  const uint32_t first_unit = first_warp_unit(opened.units) + part * kWarpSize;
+  const uint32_t first_unit = first_warp_unit(opened.units) + item * kWarpSize;
   const uint32_t unit = first_unit + lane_id();
   const zfp::Placement first = zfp::place_block<Rank>(plan.grid, region, unit * zfp::kUnitBlocks<Rank>);
   const bool wanted =
@@ -137,9 +137,9 @@ __device__ __forceinline__ void decode_units(const zfp::Plan& plan, const Batch&
 template <class UInt, int Rank, bool Reversible>
 __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpSize,
                                   (tuning::kZfpBlocksPerProcessor<UInt, Rank>))
-    zfp_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
-  tasks.take([&](uint64_t request, uint32_t part) {
-    decode_units<UInt, Rank, Reversible>(plan, batch, request, part, Columns<UInt, Rank>::of_warp());
+    zfp_kernel(WorkItems items, const __grid_constant__ zfp::Plan plan, const __grid_constant__ Batch batch) {
+  items.take([&](uint64_t request, uint32_t item) {
+    decode_units<UInt, Rank, Reversible>(plan, batch, request, item, Columns<UInt, Rank>::of_warp());
   });
 }
 
@@ -154,11 +154,11 @@ cudaError_t decode_zfp(const zfp::Plan& plan, const Batch& batch, const Launch& 
     const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                                                     tuning::kZfpSharedPercent<Rank>);
     if (status != cudaSuccess) return status;
-    const TaskShape shape{.requests = batch.count,
-                          .parts = batch.extent.unit_tasks,
+    const ItemShape shape{.requests = batch.count,
+                          .per_request = batch.extent.unit_items,
                           .block_warps = kWarps,
                           .shared_bytes = kSharedBytes};
-    return launch_tasks(kernel, shape, launch, plan, batch);
+    return launch_items(kernel, shape, launch, plan, batch);
   });
 }
 

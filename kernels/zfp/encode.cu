@@ -41,11 +41,11 @@ __device__ __forceinline__ void measure_unit(const zfp::Plan& plan, const Encodi
 template <class UInt, int Rank>
 __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpSize,
                                   (tuning::kZfpEncoderBlocksPerProcessor<UInt, Rank>))
-    measure_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan,
+    measure_kernel(WorkItems items, const __grid_constant__ zfp::Plan plan,
                    const __grid_constant__ Encoding encoding, bool verbatim) {
-  tasks.take([&](uint64_t chunk, uint32_t part) H5WARP_LAMBDA {
+  items.take([&](uint64_t chunk, uint32_t item) H5WARP_LAMBDA {
     const ChunkHome home = verbatim ? encoding.home_of(chunk) : ChunkHome{};
-    const uint32_t unit = part * kWarpSize + lane_id();
+    const uint32_t unit = item * kWarpSize + lane_id();
     if (unit < plan.grid.units && (!verbatim || (home.verbatim && home.data != nullptr)))
       measure_unit<UInt, Rank>(plan, encoding, chunk, unit, home);
   });
@@ -54,9 +54,9 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 template <class UInt, int Rank>
 __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpSize,
                                   (tuning::kZfpEncoderBlocksPerProcessor<UInt, Rank>))
-    write_kernel(Tasks tasks, const __grid_constant__ zfp::Plan plan,
+    write_kernel(WorkItems items, const __grid_constant__ zfp::Plan plan,
                  const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t chunk, uint32_t number) {
+  items.take([&](uint64_t chunk, uint32_t number) {
     const ChunkHome home = encoding.home_of(chunk);
     if (home.data == nullptr || home.verbatim) return;
     const NewPartition partition(encoding, chunk, number);
@@ -76,14 +76,14 @@ __global__ void __launch_bounds__((tuning::kZfpWarpsPerBlock<UInt, Rank>)*kWarpS
 }
 
 template <class UInt, int Rank>
-TaskShape unit_tasks(const Encoding& encoding) {
-  return partition_tasks(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Columns<UInt, Rank>::kBytes);
+ItemShape unit_items(const Encoding& encoding) {
+  return partition_items(encoding, tuning::kZfpWarpsPerBlock<UInt, Rank>, Columns<UInt, Rank>::kBytes);
 }
 
 cudaError_t launch_measure(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch,
                            bool verbatim) {
   return zfp::with_layout(plan.element_size, plan.grid.rank, [&]<class UInt, int Rank>() {
-    return launch_tasks(measure_kernel<UInt, Rank>, unit_tasks<UInt, Rank>(encoding), launch, plan, encoding,
+    return launch_items(measure_kernel<UInt, Rank>, unit_items<UInt, Rank>(encoding), launch, plan, encoding,
                         verbatim);
   });
 }
@@ -100,7 +100,7 @@ cudaError_t write_verbatim_zfp(const zfp::Plan& plan, const Encoding& encoding, 
 
 cudaError_t write_zfp(const zfp::Plan& plan, const Encoding& encoding, const Launch& launch) {
   return zfp::with_layout(plan.element_size, plan.grid.rank, [&]<class UInt, int Rank>() {
-    return launch_tasks(write_kernel<UInt, Rank>, unit_tasks<UInt, Rank>(encoding), launch, plan, encoding);
+    return launch_items(write_kernel<UInt, Rank>, unit_items<UInt, Rank>(encoding), launch, plan, encoding);
   });
 }
 

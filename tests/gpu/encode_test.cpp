@@ -139,7 +139,7 @@ TEST_P(GpuEncoder, CarriesBetweenGridsAndPasses) {
     std::vector<Bytes> chunks;
     chunks.reserve(9);
     for (size_t i = 0; i < 9; ++i) chunks.push_back(make_values(random, spec, kTextures[i % 3]));
-    check(spec, chunks, {.max_tasks = 4});
+    check(spec, chunks, {.max_items = 4});
   }
 }
 
@@ -168,7 +168,7 @@ class LargeGpuEncoder : public GpuEncoder {
       capacity += padded_size(expected[count_ones(i) % 2].size());
     }
     DeviceEncoding encoding(spec, sources, capacity);
-    encoding.start({.max_tasks = 1'000'003});
+    encoding.start({.max_items = 1'000'003});
     EXPECT_EQ(encoding.finish(), capacity);
     for (size_t left = count; left > 0; left -= between(random, 1, left / 100 + 1))
       EXPECT_TRUE(same_bytes(encoding.chunk(left - 1), expected[count_ones(left - 1) % 2]))

@@ -24,7 +24,7 @@ TEST_P(LargeGpuScan, GivesEachItemItsOffsetInItsSegment) {
   const DeviceBuffer sums(std::as_bytes(std::span(memory)));
   const DeviceBuffer scratch(kernels::scan_scratch_bytes(kItems));
   ASSERT_EQ(kernels::scan({reinterpret_cast<uint64_t*>(sums.data())}, kItems, scratch.data(),
-                          {.max_tasks = GetParam()}),
+                          {.max_items = GetParam()}),
             cudaSuccess);
   sums.download(std::as_writable_bytes(std::span(memory)));
 

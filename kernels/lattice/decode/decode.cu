@@ -118,14 +118,14 @@ class TileDecoder {
 
 template <class Part>
 __global__ void __launch_bounds__(kThreads, tuning::kLatticeBlocksPerProcessor<Part>)
-    lattice_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+    lattice_kernel(WorkItems items, const __grid_constant__ lattice::Plan plan,
                    const __grid_constant__ Batch batch, uint32_t tiles) {
   __shared__ Shared<Part> shared;
   if (threadIdx.x < tiles) {
     Job& job = shared.jobs[threadIdx.x];
     job.wanted = false;
-    tasks.take_of_block(threadIdx.x, [&](uint64_t request, uint32_t part) {
-      prepare_job<Part>(plan, batch, request, part, job);
+    items.take_of_block(threadIdx.x, [&](uint64_t request, uint32_t item) {
+      prepare_job<Part>(plan, batch, request, item, job);
     });
   }
   if (threadIdx.x / kWarpSize == 1) shared.rice.classes[lane_id()] = ClassFacts::of(lane_id());
@@ -142,13 +142,13 @@ __global__ void __launch_bounds__(kThreads, tuning::kLatticeBlocksPerProcessor<P
 
 cudaError_t decode_lattice(const lattice::Plan& plan, const Batch& batch, const Launch& launch) {
   const uint32_t block_tiles =
-      tasks_per_block(batch.count * batch.extent.unit_tasks, tuning::kTilesPerBlock, launch);
-  const TaskShape shape{.requests = batch.count,
-                        .parts = batch.extent.unit_tasks,
+      items_per_block(batch.count * batch.extent.unit_items, tuning::kTilesPerBlock, launch);
+  const ItemShape shape{.requests = batch.count,
+                        .per_request = batch.extent.unit_items,
                         .block_warps = kWarps,
-                        .block_tasks = block_tiles};
+                        .block_items = block_tiles};
   return with_part_size(plan.number.size, [&]<class Part>(Part) {
-    return launch_tasks(lattice_kernel<Part>, shape, launch, plan, batch, block_tiles);
+    return launch_items(lattice_kernel<Part>, shape, launch, plan, batch, block_tiles);
   });
 }
 

@@ -103,12 +103,12 @@ __device__ __forceinline__ Walk plan_walk(const Geometry& tile, uint32_t z_order
 // Leaves the job unwanted if there is nothing to do, or the tile is damaged.
 template <class Part>
 __device__ __forceinline__ void prepare_job(const lattice::Plan& plan, const Batch& batch, uint64_t request,
-                                            uint32_t part, Job& job) {
+                                            uint32_t item, Job& job) {
   const OpenRequest& opened = batch.opened[request];
-  if (part >= opened.units.end) return;
+  if (item >= opened.units.end) return;
   const Region& region = batch.requests[request].region;
   const uint32_t number =
-      opened.units.end == plan.tiling.tiles ? part : touched_tile(plan.tiling, region, part);
+      opened.units.end == plan.tiling.tiles ? item : touched_tile(plan.tiling, region, item);
   const Geometry tile = measure<Part>(place_tile(plan.tiling, region, number));
   job.tile = tile;
   job.request = request;

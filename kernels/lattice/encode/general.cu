@@ -237,20 +237,20 @@ class TileEncoder {
 
 template <class Word>
 __global__ void __launch_bounds__(kThreads, tuning::kGeneralBlocksPerProcessor<Word>)
-    general_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+    general_kernel(WorkItems items, const __grid_constant__ lattice::Plan plan,
                    const __grid_constant__ Encoding encoding, uint32_t tiles, bool only_left) {
   extern __shared__ Cube cubes[];
   encode_each_tile<Word>(
-      tasks, tiles, plan.tiling, encoding, only_left, [&](const Geometry& tile, uint32_t* out) {
+      items, tiles, plan.tiling, encoding, only_left, [&](const Geometry& tile, uint32_t* out) {
         return TileEncoder<Word>(plan, tile, *reinterpret_cast<Shared<Word>*>(cubes)).encode(out);
       });
 }
 
 template <class Word>
 cudaError_t launch_general(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
-  TaskShape shape = tile_tasks(encoding, launch);
+  ItemShape shape = tile_items(encoding, launch);
   shape.shared_bytes = sizeof(Shared<Word>);
-  return launch_tasks(general_kernel<Word>, shape, launch, plan, encoding, shape.block_tasks,
+  return launch_items(general_kernel<Word>, shape, launch, plan, encoding, shape.block_items,
                       has_usual_tiles(plan));
 }
 

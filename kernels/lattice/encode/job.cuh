@@ -15,13 +15,13 @@ struct NewTile {
 
 // Calls encode(tile, slot), which gives the length in words. With `only_left`, it skips those that have one.
 template <class Part, class Encode>
-__device__ __forceinline__ void encode_each_tile(Tasks tasks, uint32_t count, const Tiling& tiling,
+__device__ __forceinline__ void encode_each_tile(WorkItems items, uint32_t count, const Tiling& tiling,
                                                  const Encoding& encoding, bool only_left, Encode encode) {
   __shared__ NewTile jobs[tuning::kTilesPerBlock];
   if (threadIdx.x < count) {
     NewTile& job = jobs[threadIdx.x];
     job.length = nullptr;
-    tasks.take_of_block(threadIdx.x, [&](uint64_t chunk, uint32_t tile) {
+    items.take_of_block(threadIdx.x, [&](uint64_t chunk, uint32_t tile) {
       const uint64_t number = encoding.unit_number(chunk, tile);
       if (only_left && encoding.lengths[number] != 0) return;
       job = {.tile = measure<Part>(place_tile(tiling, encoding.batch.sources[chunk], tile)),
@@ -41,12 +41,12 @@ __device__ __forceinline__ void encode_each_tile(Tasks tasks, uint32_t count, co
   }
 }
 
-inline TaskShape tile_tasks(const Encoding& encoding, const Launch& launch) {
+inline ItemShape tile_items(const Encoding& encoding, const Launch& launch) {
   return {.requests = encoding.batch.count,
-          .parts = encoding.coded.units,
+          .per_request = encoding.coded.units,
           .block_warps = kWarps,
-          .block_tasks =
-              tasks_per_block(encoding.batch.count * encoding.coded.units, tuning::kTilesPerBlock, launch)};
+          .block_items =
+              items_per_block(encoding.batch.count * encoding.coded.units, tuning::kTilesPerBlock, launch)};
 }
 
 }  // namespace h5warp::kernels::tiles

@@ -132,12 +132,12 @@ class LeanEncoder {
 
 template <class Codes>
 __global__ void __launch_bounds__(kThreads, tuning::kLeanBlocksPerProcessor<typename Codes::Word>)
-    lean_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+    lean_kernel(WorkItems items, const __grid_constant__ lattice::Plan plan,
                 const __grid_constant__ Encoding encoding, const __grid_constant__ Codes codes,
                 uint32_t tiles) {
   using Word = typename Codes::Word;
   __shared__ Values<Word> values;
-  encode_each_tile<Word>(tasks, tiles, plan.tiling, encoding, false,
+  encode_each_tile<Word>(items, tiles, plan.tiling, encoding, false,
                          [&](const Geometry& tile, uint32_t* const& out) {
                            return LeanEncoder<Codes>(plan, codes, tile, values, out).encode();
                          });
@@ -145,8 +145,8 @@ __global__ void __launch_bounds__(kThreads, tuning::kLeanBlocksPerProcessor<type
 
 template <class Codes>
 cudaError_t launch_lean(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
-  const TaskShape shape = tile_tasks(encoding, launch);
-  return launch_tasks(lean_kernel<Codes>, shape, launch, plan, encoding, Codes(plan), shape.block_tasks);
+  const ItemShape shape = tile_items(encoding, launch);
+  return launch_items(lean_kernel<Codes>, shape, launch, plan, encoding, Codes(plan), shape.block_items);
 }
 
 auto* lean_launcher(const lattice::Plan& plan) {

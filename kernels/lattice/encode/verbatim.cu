@@ -24,9 +24,9 @@ __device__ __forceinline__ Part rounded(const lattice::Plan& plan, Part part) {
 }
 
 template <class Part>
-__global__ void verbatim_kernel(Tasks tasks, const __grid_constant__ lattice::Plan plan,
+__global__ void verbatim_kernel(WorkItems items, const __grid_constant__ lattice::Plan plan,
                                 const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t chunk, uint32_t piece) {
+  items.take([&](uint64_t chunk, uint32_t piece) {
     const ChunkHome home = encoding.home_of(chunk);
     if (home.data == nullptr || !home.verbatim) return;
     const ChunkSpec& spec = encoding.spec;
@@ -46,12 +46,12 @@ __global__ void verbatim_kernel(Tasks tasks, const __grid_constant__ lattice::Pl
 
 cudaError_t write_verbatim(const lattice::Plan& plan, const Encoding& encoding, const Launch& launch) {
   const uint32_t size = encoding.spec.type().part_size();
-  const TaskShape shape{
-      .requests = encoding.batch.count,
-      .parts = static_cast<uint32_t>(divide_up(raw_bytes(encoding.spec) / size, tuning::kVerbatimParts)),
-      .block_warps = tuning::kWarpsPerBlock};
+  const ItemShape shape{.requests = encoding.batch.count,
+                        .per_request = static_cast<uint32_t>(
+                            divide_up(raw_bytes(encoding.spec) / size, tuning::kVerbatimParts)),
+                        .block_warps = tuning::kWarpsPerBlock};
   return with_part_size(size, [&]<class Part>(Part) {
-    return launch_tasks(verbatim_kernel<Part>, shape, launch, plan, encoding);
+    return launch_items(verbatim_kernel<Part>, shape, launch, plan, encoding);
   });
 }
 

@@ -5,15 +5,15 @@
 namespace h5warp::kernels {
 namespace {
 
-__global__ void measure_partitions_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t chunk, uint32_t number) {
+__global__ void measure_partitions_kernel(WorkItems items, const __grid_constant__ Encoding encoding) {
+  items.take([&](uint64_t chunk, uint32_t number) {
     const uint32_t words = NewPartition(encoding, chunk, number).words();
     if (lane_id() == 0) encoding.partition_words.set_length(chunk * encoding.partitions + number, words);
   });
 }
 
-__global__ void measure_chunks_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t group, uint32_t) {
+__global__ void measure_chunks_kernel(WorkItems items, const __grid_constant__ Encoding encoding) {
+  items.take([&](uint64_t group, uint32_t) {
     const uint64_t chunk = group * kWarpSize + lane_id();
     if (chunk >= encoding.batch.count) return;
     const uint64_t size = stored_bytes(encoding.measure(chunk).body_words);
@@ -23,8 +23,8 @@ __global__ void measure_chunks_kernel(Tasks tasks, const __grid_constant__ Encod
 }
 
 // And the zeros at the chunk's end, which a verbatim body may then overwrite.
-__global__ void header_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t group, uint32_t) {
+__global__ void header_kernel(WorkItems items, const __grid_constant__ Encoding encoding) {
+  items.take([&](uint64_t group, uint32_t) {
     const uint64_t chunk = group * kWarpSize + lane_id();
     const ChunkHome home = chunk < encoding.batch.count ? encoding.home_of(chunk) : ChunkHome{};
     if (home.data == nullptr) return;
@@ -51,8 +51,8 @@ __device__ __forceinline__ void move_words(const uint32_t* from, uint32_t words,
   }
 }
 
-__global__ void place_tiles_kernel(Tasks tasks, const __grid_constant__ Encoding encoding) {
-  tasks.take([&](uint64_t chunk, uint32_t number) {
+__global__ void place_tiles_kernel(WorkItems items, const __grid_constant__ Encoding encoding) {
+  items.take([&](uint64_t chunk, uint32_t number) {
     const ChunkHome home = encoding.home_of(chunk);
     if (home.data == nullptr || home.verbatim) return;
     const NewPartition partition(encoding, chunk, number);
@@ -67,29 +67,29 @@ __global__ void place_tiles_kernel(Tasks tasks, const __grid_constant__ Encoding
   });
 }
 
-TaskShape chunk_tasks(const Encoding& encoding) {
-  return {.requests = divide_up(encoding.batch.count, kWarpSize), .parts = 1, .block_warps = 1};
+ItemShape chunk_items(const Encoding& encoding) {
+  return {.requests = divide_up(encoding.batch.count, kWarpSize), .per_request = 1, .block_warps = 1};
 }
 
 }  // namespace
 
 cudaError_t find_places(const Encoding& encoding, const Launch& launch) {
   const uint64_t chunks = encoding.batch.count;
-  cudaError_t status = launch_tasks(measure_partitions_kernel,
-                                    partition_tasks(encoding, tuning::kWarpsPerBlock), launch, encoding);
+  cudaError_t status = launch_items(measure_partitions_kernel,
+                                    partition_items(encoding, tuning::kWarpsPerBlock), launch, encoding);
   if (status == cudaSuccess)
     status = scan(encoding.partition_words, chunks * encoding.partitions, encoding.scan_scratch, launch);
   if (status == cudaSuccess)
-    status = launch_tasks(measure_chunks_kernel, chunk_tasks(encoding), launch, encoding);
+    status = launch_items(measure_chunks_kernel, chunk_items(encoding), launch, encoding);
   return status == cudaSuccess ? scan(encoding.chunk_bytes, chunks, encoding.scan_scratch, launch) : status;
 }
 
 cudaError_t write_headers(const Encoding& encoding, const Launch& launch) {
-  return launch_tasks(header_kernel, chunk_tasks(encoding), launch, encoding);
+  return launch_items(header_kernel, chunk_items(encoding), launch, encoding);
 }
 
 cudaError_t place_tiles(const Encoding& encoding, const Launch& launch) {
-  return launch_tasks(place_tiles_kernel, partition_tasks(encoding, tuning::kWarpsPerBlock), launch,
+  return launch_items(place_tiles_kernel, partition_items(encoding, tuning::kWarpsPerBlock), launch,
                       encoding);
 }
 
