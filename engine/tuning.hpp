@@ -162,6 +162,6 @@ constexpr Offload kLatticeOffload{
 constexpr Offload kCompactOffload{
     .least_bytes = 2 << 20, .least_threaded_bytes = 0, .threads_to_match = {24, 12, 8, 24}};
 // For each Codec.
-constexpr std::array kOffloads{kLatticeOffload, kZfpOffload, kLatticeOffload, kCompactOffload};
+constexpr Offload kOffloads[]{kLatticeOffload, kZfpOffload, kLatticeOffload, kCompactOffload};
 
 }  // namespace h5warp::tuning

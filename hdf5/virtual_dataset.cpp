@@ -84,8 +84,8 @@ class Sources {
   void add(Mapping mapping, Selection place) { mappings_.emplace_back(std::move(mapping), std::move(place)); }
 
   // Whatever is in doubt is left to HDF5, also a source that is missing or bad.
-  View operator()(size_t piece, const Caller& caller) const {
-    const auto& [mapping, place] = mappings_[piece];
+  View operator()(size_t member, const Caller& caller) const {
+    const auto& [mapping, place] = mappings_[member];
     const auto lock = caller.hdf5_lock();
     try {
       const Library::QuietErrors quiet(dataset_.library);
@@ -142,7 +142,7 @@ std::shared_ptr<const Array> open_virtual(const StoredDataset& dataset) {
   check(library.H5Pget_virtual_count(properties, &count), kAction);
 
   Sources sources(dataset, folder_of(dataset, *file));
-  std::vector<Piece> pieces;
+  std::vector<Member> members;
   for (size_t number = 0; number < count; ++number) {
     const Id here(library, library.H5Pget_virtual_vspace(properties, number), kAction);
     if (library.H5Sget_select_type(here) == H5S_SEL_NONE) continue;
@@ -159,13 +159,13 @@ std::shared_ptr<const Array> open_virtual(const StoredDataset& dataset) {
                           .window = hyperslab_of(library, there)};
     if (!place || !lies_within(*place, dataset.layout.dims) || (!mapping.window && !is_all(there)))
       return nullptr;
-    pieces.push_back(
+    members.push_back(
         {.place = *place,
          .name = "the source " + mapping.dataset + (mapping.file == "." ? "" : " in " + mapping.file)});
     sources.add(mapping, *place);
   }
-  if (pieces.empty() || may_overlap(pieces)) return nullptr;
-  return std::make_shared<JoinedArray>(dataset.layout, std::move(pieces), std::move(sources), false);
+  if (members.empty() || may_overlap(members)) return nullptr;
+  return std::make_shared<JoinedArray>(dataset.layout, std::move(members), std::move(sources), false);
 }
 
 }  // namespace h5warp::hdf5

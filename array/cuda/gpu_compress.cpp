@@ -69,18 +69,18 @@ class Compressor {
     return packed;
   }
 
-  // The size is known only once the last batch is encoded, so the others wait in pieces until then. If the
+  // The size is known only once the last batch is encoded, so the others wait apart until then. If the
   // GPU has no room for those beside the result, they are encoded again.
   PackedChunks into_new_memory() {
     PackedChunks packed;
-    std::vector<Piece> pieces;
+    std::vector<Waiting> waiting;
     bool has_room = true;
     const auto with_room = [&](auto allocate) {
       try {
         if (has_room) return allocate();
       } catch (const GpuError&) {
         has_room = false;
-        pieces.clear();
+        waiting.clear();
       }
       return std::shared_ptr<std::byte[]>();
     };
@@ -91,15 +91,15 @@ class Compressor {
       const uint64_t bytes = packed.bytes - start;
       if (std::shared_ptr memory = with_room([&] { return allocate_pooled(bytes, device_, stream_); })) {
         encoder_.place({memory.get(), bytes});
-        pieces.push_back({.memory = std::move(memory), .start = start, .bytes = bytes});
+        waiting.push_back({.memory = std::move(memory), .start = start, .bytes = bytes});
       }
     }
     packed.memory = with_room([&] { return allocate_lasting(packed.bytes, device_, stream_); });
     if (!has_room) return again(packed.bytes);
 
     encoder_.place({packed.memory.get() + start, packed.bytes - start});
-    for (const Piece& piece : pieces) {
-      check(cudaMemcpyAsync(packed.memory.get() + piece.start, piece.memory.get(), piece.bytes,
+    for (const Waiting& batch : waiting) {
+      check(cudaMemcpyAsync(packed.memory.get() + batch.start, batch.memory.get(), batch.bytes,
                             cudaMemcpyDeviceToDevice, stream_),
             "copying");
     }
@@ -108,7 +108,7 @@ class Compressor {
   }
 
  private:
-  struct Piece {
+  struct Waiting {
     std::shared_ptr<std::byte[]> memory;
     uint64_t start;
     uint64_t bytes;

@@ -168,21 +168,21 @@ std::shared_ptr<const ByteSource> remote_source(nb::object fetch, uint64_t size)
 // `open` takes a part's number, and gives its source and whatever keeps that valid.
 Source join(const ArrayLayout& layout, size_t axis, const Coordinates& lengths,
             const std::vector<std::string>& names, nb::object open) {
-  std::vector<Piece> pieces;
+  std::vector<Member> members;
   std::vector<size_t> numbers;
   Selection place = select_all(layout.dims);
   for (size_t part = 0; part < lengths.size(); place[axis].start += lengths[part++]) {
     place.at(axis).count = lengths[part];
     if (element_count(place) == 0) continue;
-    pieces.push_back({.place = place, .name = names.at(part)});
+    members.push_back({.place = place, .name = names.at(part)});
     numbers.push_back(part);
   }
-  const auto open_piece = [numbers, open = shared_with_any_thread(std::move(open))](size_t piece,
-                                                                                    const Caller& caller) {
+  const auto open_member = [numbers, open = shared_with_any_thread(std::move(open))](size_t member,
+                                                                                     const Caller& caller) {
     Source source;
     std::shared_ptr<nb::object> owner;
     WithoutGil::with_gil([&] {
-      owner = shared_with_any_thread((*open)(numbers[piece]));
+      owner = shared_with_any_thread((*open)(numbers[member]));
       source = nb::cast<Source>((*owner)[0]);
     });
     std::shared_ptr<const Array> array = source.array(nullptr, caller);
@@ -190,7 +190,7 @@ Source join(const ArrayLayout& layout, size_t axis, const Coordinates& lengths,
       array = {std::make_shared<std::tuple<decltype(owner), decltype(array)>>(owner, array), array.get()};
     return View{.array = array, .window = select_all(array->layout().dims)};
   };
-  return {.fixed = std::make_shared<JoinedArray>(layout, std::move(pieces), open_piece, false)};
+  return {.fixed = std::make_shared<JoinedArray>(layout, std::move(members), open_member, false)};
 }
 
 void bind_ways_in(nb::class_<Source>& type) {

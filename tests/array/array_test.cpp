@@ -284,8 +284,8 @@ TEST_P(ArrayRead, GivesTheSameWhenSmallReadsRecur) {
   }
 }
 
-// Pieces that are windows of one array, at their own places, are that array but for the gaps.
-TEST_P(ArrayRead, JoinsPiecesThatInterleaveOrLeaveGaps) {
+// Members that are windows of one array, at their own places, are that array but for the gaps.
+TEST_P(ArrayRead, JoinsMembersThatInterleaveOrLeaveGaps) {
   Random random(209);
   for (int round = 0; round < 40 && !HasFailure(); ++round) {
     const ArrayLayout layout = random_layout(random, 2 + round % 3);
@@ -294,34 +294,34 @@ TEST_P(ArrayRead, JoinsPiecesThatInterleaveOrLeaveGaps) {
     const size_t axis = random() % layout.rank();
     const uint64_t period = between(random, 1, 3);
     const uint64_t stretch = period * between(random, 1, 1 + layout.dims[axis] / 2);
-    std::vector<Piece> pieces;
+    std::vector<Member> members;
     std::vector<bool> is_covered(layout.dims[axis]);
     for (uint64_t first = 0; first < layout.dims[axis];
          first += first % period == period - 1 ? stretch - period + 1 : 1) {
       if (random() % 5 == 0) continue;
       Selection& place =
-          pieces.emplace_back(Piece{.place = select_all(layout.dims), .name = "a piece"}).place;
+          members.emplace_back(Member{.place = select_all(layout.dims), .name = "a member"}).place;
       place[axis] = {.start = first,
                      .step = period,
                      .count = lesser(stretch / period, divide_up(layout.dims[axis] - first, period))};
       for (uint64_t i = 0; i < place[axis].count; ++i) is_covered[place[axis][i]] = true;
     }
-    std::ranges::shuffle(pieces, random);
-    ASSERT_FALSE(may_overlap(pieces));
+    std::ranges::shuffle(members, random);
+    ASSERT_FALSE(may_overlap(members));
     ArrayLayout boxes = box_layout(layout.spec.type(), layout.dims);
     boxes.fill = array.layout.fill;
     std::shared_ptr<const Array> joined = std::make_shared<JoinedArray>(
-        boxes, pieces,
-        [&](size_t piece, const Caller&) { return View{.array = source, .window = pieces[piece].place}; },
+        boxes, members,
+        [&](size_t member, const Caller&) { return View{.array = source, .window = members[member].place}; },
         true);
     if (GetParam().resident) joined = joined->load(GetParam().home, {});
     array.is_in_a_gap = [&](const Coordinates& position) { return !is_covered[position[axis]]; };
     for (int i = 0; i < 4; ++i) check(random, array, *joined, random_selection(random, layout.dims));
-    if (pieces.empty()) continue;
-    pieces.push_back(pieces.front());
-    pieces.back().place[axis] = {.start = pieces.front().place[axis][pieces.front().place[axis].count - 1],
-                                 .count = 1};
-    EXPECT_TRUE(may_overlap(pieces));
+    if (members.empty()) continue;
+    members.push_back(members.front());
+    members.back().place[axis] = {.start = members.front().place[axis][members.front().place[axis].count - 1],
+                                  .count = 1};
+    EXPECT_TRUE(may_overlap(members));
   }
 }
 
