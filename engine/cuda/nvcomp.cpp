@@ -63,10 +63,10 @@ uint64_t Nvcomp::scratch_bytes(uint64_t chunks, uint64_t chunk_bytes) const {
   return kArrays * array_bytes(chunks) + temporary_bytes(chunks, chunk_bytes);
 }
 
-cudaError_t Nvcomp::decode_zstd(const kernels::foreign::Job& job, std::byte* scratch,
+cudaError_t Nvcomp::decode_zstd(const kernels::foreign::ForeignBatch& batch, std::byte* scratch,
                                 const kernels::Launch& launch) const {
   const auto next_array = [&]<class T>(T*& array) {
-    array = reinterpret_cast<T*>(std::exchange(scratch, scratch + array_bytes(job.count)));
+    array = reinterpret_cast<T*>(std::exchange(scratch, scratch + array_bytes(batch.count)));
   };
   kernels::foreign::Delegation work{};
   std::apply([&](auto&... arrays) { (next_array(arrays), ...); },
@@ -74,10 +74,11 @@ cudaError_t Nvcomp::decode_zstd(const kernels::foreign::Job& job, std::byte* scr
                       work.statuses));
   const auto unpack = [&] {
     require_success(decompress_(work.inputs, work.input_sizes, work.output_rooms, work.output_sizes,
-                                job.count, scratch, temporary_bytes(job.count, job.recipe.unpacked_bytes()),
-                                work.outputs, {}, work.statuses, launch.stream));
+                                batch.count, scratch,
+                                temporary_bytes(batch.count, batch.recipe.unpacked_bytes()), work.outputs, {},
+                                work.statuses, launch.stream));
   };
-  return kernels::foreign::decode_delegated(job, work, unpack, launch);
+  return kernels::foreign::decode_delegated(batch, work, unpack, launch);
 }
 
 }  // namespace h5warp::cuda

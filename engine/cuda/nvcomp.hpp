@@ -14,7 +14,7 @@ class Nvcomp {
   static const Nvcomp* if_loaded();
 
   [[nodiscard]] uint64_t scratch_bytes(uint64_t chunks, uint64_t chunk_bytes) const;
-  [[nodiscard]] cudaError_t decode_zstd(const kernels::foreign::Job& job, std::byte* scratch,
+  [[nodiscard]] cudaError_t decode_zstd(const kernels::foreign::ForeignBatch& batch, std::byte* scratch,
                                         const kernels::Launch& launch) const;
 
  private:

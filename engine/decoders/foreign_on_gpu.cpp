@@ -12,7 +12,7 @@
 namespace h5warp {
 namespace {
 
-using kernels::foreign::Job;
+using kernels::foreign::ForeignBatch;
 
 class KernelDecoder : public ForeignDecoder {
  public:
@@ -34,21 +34,21 @@ class KernelDecoder : public ForeignDecoder {
   }
 
   [[nodiscard]] uint64_t gpu_scratch_bytes(uint64_t requests) const override {
-    return requests * Job::scratch_bytes(recipe_.rest);
+    return requests * ForeignBatch::scratch_bytes(recipe_.rest);
   }
 
   void launch(const GpuRequests& requests) const final {
-    const Job job{.recipe = recipe_.rest,
-                  .requests = requests.on_device,
-                  .count = static_cast<uint32_t>(requests.on_host.size()),
-                  .scratch = requests.scratch,
-                  .verdict = requests.verdict};
-    cuda::check(start(job, {.stream = requests.stream}), "starting the decoder");
+    const ForeignBatch batch{.recipe = recipe_.rest,
+                             .requests = requests.on_device,
+                             .count = static_cast<uint32_t>(requests.on_host.size()),
+                             .scratch = requests.scratch,
+                             .verdict = requests.verdict};
+    cuda::check(start(batch, {.stream = requests.stream}), "starting the decoder");
   }
 
  protected:
   [[nodiscard]] const GpuRecipe& recipe() const { return recipe_; }
-  [[nodiscard]] virtual cudaError_t start(const Job& job, const kernels::Launch& launch) const = 0;
+  [[nodiscard]] virtual cudaError_t start(const ForeignBatch& batch, const kernels::Launch& launch) const = 0;
 
  private:
   GpuRecipe recipe_;
@@ -65,8 +65,8 @@ class DeflateDecoder final : public KernelDecoder {
   }
 
  private:
-  [[nodiscard]] cudaError_t start(const Job& job, const kernels::Launch& launch) const override {
-    return kernels::foreign::decode_deflate(job, launch);
+  [[nodiscard]] cudaError_t start(const ForeignBatch& batch, const kernels::Launch& launch) const override {
+    return kernels::foreign::decode_deflate(batch, launch);
   }
 };
 
@@ -82,8 +82,8 @@ class Lz4Decoder final : public KernelDecoder {
   }
 
  private:
-  [[nodiscard]] cudaError_t start(const Job& job, const kernels::Launch& launch) const override {
-    return kernels::foreign::decode_lz4(job, launch);
+  [[nodiscard]] cudaError_t start(const ForeignBatch& batch, const kernels::Launch& launch) const override {
+    return kernels::foreign::decode_lz4(batch, launch);
   }
 };
 
@@ -104,9 +104,9 @@ class ZstdDecoder final : public KernelDecoder {
   }
 
  private:
-  [[nodiscard]] cudaError_t start(const Job& job, const kernels::Launch& launch) const override {
+  [[nodiscard]] cudaError_t start(const ForeignBatch& batch, const kernels::Launch& launch) const override {
     return cuda::Nvcomp::if_loaded()->decode_zstd(
-        job, job.scratch + KernelDecoder::gpu_scratch_bytes(job.count), launch);
+        batch, batch.scratch + KernelDecoder::gpu_scratch_bytes(batch.count), launch);
   }
 };
 

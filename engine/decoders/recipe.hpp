@@ -5,7 +5,7 @@
 #pragma once
 
 #include "foreign/pipeline.hpp"
-#include "kernels/foreign/job.hpp"
+#include "kernels/foreign/batch.hpp"
 
 namespace h5warp {
 

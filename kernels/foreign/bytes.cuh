@@ -1,7 +1,7 @@
 // Other filters align nothing.
 #pragma once
 
-#include "kernels/foreign/job.hpp"
+#include "kernels/foreign/batch.hpp"
 #include "kernels/lanes.cuh"
 
 namespace h5warp::kernels::foreign {
@@ -17,8 +17,8 @@ __device__ __forceinline__ uint32_t load_big_endian(const uint8_t* from) {
   return uint32_t{from[0]} << 24 | uint32_t{from[1]} << 16 | uint32_t{from[2]} << 8 | from[3];
 }
 
-__device__ inline void report(const Job& job, uint32_t request, Fault fault) {
-  atomicMin(job.verdict, make_verdict(request, fault));
+__device__ inline void report(const ForeignBatch& batch, uint32_t request, Fault fault) {
+  atomicMin(batch.verdict, make_verdict(request, fault));
 }
 
 }  // namespace h5warp::kernels::foreign

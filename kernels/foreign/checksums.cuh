@@ -89,22 +89,23 @@ __device__ inline bool has_fletcher32(Sums& shared, const uint8_t* bytes, uint32
 }
 
 // That of the stored bytes, if they have one.
-__device__ inline Fault check_stored(Sums& shared, const Job& job, uint32_t request) {
-  if (!job.recipe.sums_stored) return Fault::none;
-  if (job.packed_bytes(request) == 0) return Fault::stream;
-  return has_fletcher32(shared, job.packed(request), job.packed_bytes(request), 1) ? Fault::none
-                                                                                   : Fault::body_checksum;
+__device__ inline Fault check_stored(Sums& shared, const ForeignBatch& batch, uint32_t request) {
+  if (!batch.recipe.sums_stored) return Fault::none;
+  if (batch.packed_bytes(request) == 0) return Fault::stream;
+  return has_fletcher32(shared, batch.packed(request), batch.packed_bytes(request), 1) ? Fault::none
+                                                                                       : Fault::body_checksum;
 }
 
 // Checks that, has one thread look further, and tells the later kernels whether the chunk is sound.
 template <class Look>
-__device__ __forceinline__ void open_request(Sums& shared, const Job& job, uint32_t request, Look look) {
-  Fault fault = check_stored(shared, job, request);
+__device__ __forceinline__ void open_request(Sums& shared, const ForeignBatch& batch, uint32_t request,
+                                             Look look) {
+  Fault fault = check_stored(shared, batch, request);
   if (threadIdx.x != 0) return;
-  job.opened(request) = {};
+  batch.opened(request) = {};
   if (fault == Fault::none) fault = look();
-  job.opened(request).is_sound = fault == Fault::none;
-  if (fault != Fault::none) report(job, request, fault);
+  batch.opened(request).is_sound = fault == Fault::none;
+  if (fault != Fault::none) report(batch, request, fault);
 }
 
 }  // namespace h5warp::kernels::foreign

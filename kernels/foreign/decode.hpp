@@ -1,15 +1,15 @@
-// Each starts a fixed number of kernels on the stream, which unpack, check and place a job's chunks.
+// Each starts a fixed number of kernels on the stream, which unpack, check and place a batch's chunks.
 #pragma once
 
 #include <functional>
 
-#include "kernels/foreign/job.hpp"
+#include "kernels/foreign/batch.hpp"
 #include "kernels/launch.hpp"
 
 namespace h5warp::kernels::foreign {
 
-cudaError_t decode_deflate(const Job& job, const Launch& launch);
-cudaError_t decode_lz4(const Job& job, const Launch& launch);
+cudaError_t decode_deflate(const ForeignBatch& batch, const Launch& launch);
+cudaError_t decode_lz4(const ForeignBatch& batch, const Launch& launch);
 
 // Of the thread block that takes one stream.
 uint32_t deflate_shared_bytes();
@@ -25,7 +25,7 @@ struct Delegation {
 };
 
 // `unpack` starts that decoder's work on the stream.
-cudaError_t decode_delegated(const Job& job, const Delegation& delegation,
+cudaError_t decode_delegated(const ForeignBatch& batch, const Delegation& delegation,
                              const std::function<void()>& unpack, const Launch& launch);
 
 }  // namespace h5warp::kernels::foreign

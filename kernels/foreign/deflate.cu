@@ -8,10 +8,10 @@ namespace h5warp::kernels::foreign {
 namespace {
 
 __global__ void __launch_bounds__(inflate::kThreads, tuning::kInflateBlocksPerProcessor)
-    inflate_kernel(const __grid_constant__ Job job) {
+    inflate_kernel(const __grid_constant__ ForeignBatch batch) {
   static_assert(sizeof(inflate::Shared) <= (inflate::kIsCramped ? kSharedBytesOfSm75 : kSharedBytesOfLater));
   extern __shared__ uint4 shared[];
-  inflate::decode_request(*reinterpret_cast<inflate::Shared*>(shared), job, blockIdx.x);
+  inflate::decode_request(*reinterpret_cast<inflate::Shared*>(shared), batch, blockIdx.x);
 }
 
 // The host knows only the roomy layout, and must ask which one the current device's code has.
@@ -36,14 +36,14 @@ cudaError_t get_inflate_shared_bytes(size_t& bytes) {
 
 uint32_t deflate_shared_bytes() { return sizeof(inflate::Shared); }
 
-cudaError_t decode_deflate(const Job& job, const Launch& launch) {
+cudaError_t decode_deflate(const ForeignBatch& batch, const Launch& launch) {
   const auto* kernel = reinterpret_cast<const void*>(inflate_kernel);
   size_t shared_bytes = 0;
   cudaError_t status = get_inflate_shared_bytes(shared_bytes);
   if (status == cudaSuccess) status = allow_shared_bytes(kernel, shared_bytes);
   if (status != cudaSuccess) return status;
-  void* arguments[] = {const_cast<Job*>(&job)};
-  return cudaLaunchKernel(kernel, job.count, inflate::kThreads, arguments, shared_bytes, launch.stream);
+  void* arguments[] = {const_cast<ForeignBatch*>(&batch)};
+  return cudaLaunchKernel(kernel, batch.count, inflate::kThreads, arguments, shared_bytes, launch.stream);
 }
 
 }  // namespace h5warp::kernels::foreign

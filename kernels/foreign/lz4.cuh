@@ -36,18 +36,18 @@ __device__ inline uint32_t block_bytes_of(const Recipe& recipe, uint32_t stated)
 }
 
 // By one thread.
-__device__ inline Fault find_blocks(const Job& job, uint32_t request) {
-  const uint8_t* packed = job.packed(request);
-  const uint32_t size = job.packed_bytes(request);
+__device__ inline Fault find_blocks(const ForeignBatch& batch, uint32_t request) {
+  const uint8_t* packed = batch.packed(request);
+  const uint32_t size = batch.packed_bytes(request);
   if (size < kHeaderBytes) return Fault::stream;
-  if (load_big_endian(packed) != 0 || load_big_endian(packed + 4) != job.recipe.value_bytes())
+  if (load_big_endian(packed) != 0 || load_big_endian(packed + 4) != batch.recipe.value_bytes())
     return Fault::decoded_size;
-  const uint32_t block_bytes = job.opened(request).block_bytes =
-      block_bytes_of(job.recipe, load_big_endian(packed + 8));
+  const uint32_t block_bytes = batch.opened(request).block_bytes =
+      block_bytes_of(batch.recipe, load_big_endian(packed + 8));
   if (block_bytes == 0) return Fault::stream;
 
-  const uint32_t in_blocks = bytes_in_blocks(job.recipe);
-  uint32_t* starts = job.stretch_starts(request);
+  const uint32_t in_blocks = bytes_in_blocks(batch.recipe);
+  uint32_t* starts = batch.stretch_starts(request);
   uint32_t at = kHeaderBytes;
   for (uint32_t unpacked = 0; unpacked < in_blocks; unpacked += block_bytes) {
     if (unpacked % kStretchBytes < block_bytes) starts[unpacked / kStretchBytes] = at;
@@ -56,9 +56,9 @@ __device__ inline Fault find_blocks(const Job& job, uint32_t request) {
     if (stored > size - at - kSizeBytes) return Fault::stream;
     at += kSizeBytes + stored;
   }
-  const uint32_t rest = job.recipe.value_bytes() - in_blocks;
+  const uint32_t rest = batch.recipe.value_bytes() - in_blocks;
   if (rest > size - at) return Fault::stream;
-  for (uint32_t i = 0; i < rest; ++i) job.unpacked(request)[in_blocks + i] = packed[at + i];
+  for (uint32_t i = 0; i < rest; ++i) batch.unpacked(request)[in_blocks + i] = packed[at + i];
   return Fault::none;
 }
 
@@ -132,24 +132,25 @@ __device__ __forceinline__ bool unpack_block(const uint8_t* block, uint32_t size
 }
 
 // By a warp, after `find_blocks`.
-__device__ __forceinline__ void unpack_stretch(const Job& job, uint32_t request, uint32_t stretch) {
-  if (!job.opened(request).is_sound) return;
-  const uint32_t block_bytes = job.opened(request).block_bytes;
-  const uint32_t in_blocks = bytes_in_blocks(job.recipe);
+__device__ __forceinline__ void unpack_stretch(const ForeignBatch& batch, uint32_t request,
+                                               uint32_t stretch) {
+  if (!batch.opened(request).is_sound) return;
+  const uint32_t block_bytes = batch.opened(request).block_bytes;
+  const uint32_t in_blocks = bytes_in_blocks(batch.recipe);
   const uint32_t end = lesser((stretch + 1) * kStretchBytes, in_blocks);
   uint32_t made = divide_up(stretch * kStretchBytes, block_bytes) * block_bytes;
   if (made >= end) return;
-  for (const uint8_t* block = job.packed(request) + job.stretch_starts(request)[stretch]; made < end;
+  for (const uint8_t* block = batch.packed(request) + batch.stretch_starts(request)[stretch]; made < end;
        made += block_bytes) {
     const uint32_t size = load_big_endian(block);
     const uint32_t room = lesser(block_bytes, in_blocks - made);
-    uint8_t* to = job.unpacked(request) + made;
+    uint8_t* to = batch.unpacked(request) + made;
     block += kSizeBytes;
     // The LZ4 filter stores raw what does not shrink.
-    if (size == room && job.recipe.shuffle != Shuffle::bits) {
+    if (size == room && batch.recipe.shuffle != Shuffle::bits) {
       copy_bytes(to, block, size, kNoPeriod);
     } else if (!unpack_block(block, size, to, room)) {
-      if (lane_id() == 0) report(job, request, Fault::stream);
+      if (lane_id() == 0) report(batch, request, Fault::stream);
       return;
     }
     block += size;

@@ -158,10 +158,10 @@ __device__ __forceinline__ void place_bytes(const Recipe& recipe, const Region& 
 }
 
 // This is thread `thread` of all that place the request.
-__device__ __forceinline__ void place(const Job& job, uint32_t request, uint32_t block_bytes, uint32_t thread,
-                                      uint32_t threads) {
-  const Recipe& recipe = job.recipe;
-  const Region& box = job.requests[request].region;
+__device__ __forceinline__ void place(const ForeignBatch& batch, uint32_t request, uint32_t block_bytes,
+                                      uint32_t thread, uint32_t threads) {
+  const Recipe& recipe = batch.recipe;
+  const Region& box = batch.requests[request].region;
   if (element_count(box) == 0) return;
   uint32_t first = box.begin[kAxes - 1];
   uint32_t last = box.end[kAxes - 1] - 1;
@@ -174,7 +174,7 @@ __device__ __forceinline__ void place(const Job& job, uint32_t request, uint32_t
   }
   const uint32_t aligned_size = (addresses & (recipe.element_size - 1)) == 0 ? recipe.element_size : 0;
   for (uint32_t number = first / kOctet + thread; number <= last / kOctet; number += threads) {
-    const Octet octet(recipe, job.unpacked(request), block_bytes, number);
+    const Octet octet(recipe, batch.unpacked(request), block_bytes, number);
     switch (aligned_size) {
       case 1: place_elements<uint8_t>(recipe, box, octet, kOctet * number); break;
       case 2: place_elements<uint16_t>(recipe, box, octet, kOctet * number); break;

@@ -216,7 +216,7 @@ def test_the_compact_file_has_every_feature():
     }
     expected = {
         "constant",
-        "folded",
+        "line",
         "one strip",
         "strips",
         "many tiles",

@@ -97,23 +97,23 @@ class Stream {
 
 // The same block also checks and places the chunk, so a batch is one kernel, and none waits for its slowest
 // stream.
-__device__ __forceinline__ void decode_request(Shared& shared, const Job& job, uint32_t request) {
-  const Recipe& recipe = job.recipe;
+__device__ __forceinline__ void decode_request(Shared& shared, const ForeignBatch& batch, uint32_t request) {
+  const Recipe& recipe = batch.recipe;
   if (threadIdx.x == 0) {
-    shared.stream = job.packed(request);
-    shared.stream_bytes = job.packed_bytes(request);
-    shared.output = job.unpacked(request);
+    shared.stream = batch.packed(request);
+    shared.stream_bytes = batch.packed_bytes(request);
+    shared.output = batch.unpacked(request);
     shared.room = recipe.unpacked_bytes();
   }
   __syncthreads();
-  Fault fault = check_stored(shared.sums, job, request);
+  Fault fault = check_stored(shared.sums, batch, request);
   if (fault == Fault::none) fault = Stream(shared).inflate();
   if (fault == Fault::none && recipe.sums_values &&
       !has_fletcher32(shared.sums, shared.output, recipe.value_bytes(),
                       recipe.shuffle == Shuffle::bytes ? recipe.element_size : 1))
     fault = Fault::body_checksum;
-  if (fault == Fault::none) return place(job, request, 0, threadIdx.x, kThreads);
-  if (threadIdx.x == 0) report(job, request, fault);
+  if (fault == Fault::none) return place(batch, request, 0, threadIdx.x, kThreads);
+  if (threadIdx.x == 0) report(batch, request, fault);
 }
 
 }  // namespace h5warp::kernels::foreign::inflate

@@ -30,8 +30,8 @@ class Wavefront:
     def __init__(self, model, shape, seen):
         self.model, self.seen = model, seen
         (self.nz, self.ny, self.nx), self.count = shape, math.prod(shape)
-        self.is_folded = self.ny == self.nz == 1
-        if self.is_folded:
+        self.is_line = self.ny == self.nz == 1
+        if self.is_line:
             self.nx = max(32 * math.ceil(self.count / 1024), 128)
             self.ny = math.ceil(self.count / self.nx)
         self.lane_count = even(self.ny, 32)
@@ -117,10 +117,10 @@ class Wavefront:
         require(min(states) >= 2**16, "compact tile")
         self.refills, lanes = iter(refills), []
         for number, state in enumerate(states):
-            lane_above = lanes[-1] if lanes and not self.is_folded else None
+            lane_above = lanes[-1] if lanes and not self.is_line else None
             lanes.append(Lane(number, self.places_of(number), lane_above, state))
         for step in range(max(len(lane.places) + 2 * lane.number for lane in lanes)):
             self.run_step([lane for lane in lanes if 0 <= step - 2 * lane.number < len(lane.places)], step)
         require(all(lane.state == 2**16 for lane in lanes) and len(list(self.refills)) <= 1, "compact tile")
-        self.seen.add("folded" if self.is_folded else "strips" if self.ny > self.lane_count else "one strip")
+        self.seen.add("line" if self.is_line else "strips" if self.ny > self.lane_count else "one strip")
         return [self.cells[place] for place in sorted(self.cells, key=lambda place: self.number_of(*place))]

@@ -56,7 +56,7 @@ struct Opened {
   bool is_sound;
 };
 
-struct Job {
+struct ForeignBatch {
   Recipe recipe;
   const DecodeRequest* requests;  // Chunks are aligned to 8 bytes, and padded to that.
   uint32_t count;
