@@ -90,11 +90,9 @@ void add_kept_values(const ChunkSpec& spec, Plan& plan) {
   };
   for (const WordPair& words : {spec.fill, spec.imaginary_fill, spec.keep})
     add(join_words(words[0], words[1]), declared);
-  // Each as a float32 would hold it, and as it is typed.
-  for (const double value : {double{1e20F}, 1e20, double{9.96921e36F}, 9.96921e36})
-    add(round_to_type(value, spec.type()), huge);
+  for (const double value : kHugeFills) add(round_to_type(value, spec.type()), huge);
   if (!is_lossy(spec.mode)) return;
-  for (const double value : {999, -999, 9999, -9999}) add(round_to_type(value, spec.type()), plausible);
+  for (const double value : kPlausibleFills) add(round_to_type(value, spec.type()), plausible);
 }
 
 }  // namespace

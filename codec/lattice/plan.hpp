@@ -38,6 +38,10 @@ struct Lattice {
   Divisor short_step;  // For integers of 8 and 16 bits.
 };
 
+// The fill values that are customary. A huge one stands as a float32 would hold it, and as it is typed.
+inline constexpr std::array<double, 4> kHugeFills{double{1e20F}, 1e20, double{9.96921e36F}, 9.96921e36};
+inline constexpr std::array<double, 4> kPlausibleFills{999, -999, 9999, -9999};
+
 struct KeptValue {
   enum class Origin : uint8_t {
     declared,   // By the dataset or its settings, so no other value may turn into it.

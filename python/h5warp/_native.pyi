@@ -12,6 +12,8 @@ _Mode = tuple[str, dict[str, Any], float | None, bool, bool, bool, tuple[int, ..
 FILTER_ID: int
 H5Z_ZFP_ID: int
 OTHER_FILTERS: list[int]
+HUGE_FILLS: tuple[float, ...]
+PLAUSIBLE_FILLS: tuple[float, ...]
 
 class DamagedChunkError(OSError): ...
 class GpuError(RuntimeError): ...

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._boxes import Box, pieces_of, shifted, within
+from ._native import HUGE_FILLS, PLAUSIBLE_FILLS
 
 Numbers = NDArray[Any]
-CUSTOMARY_FILLS = (-9999, -999, 999, 9999, 1e20, 9.969209968386869e36)
+CUSTOMARY_FILLS = (*PLAUSIBLE_FILLS, *HUGE_FILLS)
 
 
 def storable(values: Sequence[Any], dtype: np.dtype[Any]) -> list[Any]:

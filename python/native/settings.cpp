@@ -1,5 +1,6 @@
 #include "python/native/settings.hpp"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -8,6 +9,7 @@
 
 #include "array/layout.hpp"
 #include "codec/error.hpp"
+#include "codec/lattice/plan.hpp"
 #include "hdf5/filter_words.hpp"
 
 namespace nb = nanobind;
@@ -138,6 +140,8 @@ nb::tuple mode_fields(const Words& words, std::optional<Mode> in_effect) {
 }  // namespace
 
 void bind_settings(nb::module_& module) {
+  module.attr("HUGE_FILLS") = nb::tuple(nb::cast(lattice::kHugeFills));
+  module.attr("PLAUSIBLE_FILLS") = nb::tuple(nb::cast(lattice::kPlausibleFills));
   module.def("check_settings", [](const Words& words) { parse_settings(words); });
   module.def("words_for", &words_for, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("recoded", &recoded);

@@ -67,9 +67,8 @@ def test_missing_values_stay_and_none_join_them(file):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_the_filter_keeps_the_same_customary_fills(dtype):
-    """The package has a list of its own, since it rounds before the filter sees the values."""
-    fills = np.array(h5warp._rounding.CUSTOMARY_FILLS, dtype)
+def test_the_filter_keeps_the_customary_fills(dtype):
+    fills = np.array([-9999, -999, 999, 9999, 1e20, 9.969209968386869e36], dtype)
     assert_same_bits(h5warp.compress(fills, h5warp.Filter(keepbits=2))[...], fills)
 
 

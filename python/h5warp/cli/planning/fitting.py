@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._rounding import CUSTOMARY_FILLS, Numbers, is_among, storable
+from ..._native import HUGE_FILLS
+from ..._rounding import Numbers, is_among, storable
 from ..._settings import Words, mode_asked
 from ..contents.conventions import fill_numbers
 from ..contents.elements import Elements
@@ -125,7 +126,7 @@ class Fitter:
         """It changes a value by what its neighbours are, so only a trial shows what it would do."""
         spread, validity, sample = self.spread, self.survey.validity, self.survey.sample
         zero = [0] if np.count_nonzero(sample == 0) > COMMON_SHARE * len(sample) else []
-        kept_anyway = storable(CUSTOMARY_FILLS[-2:], validity.numeric.dtype)
+        kept_anyway = storable(HUGE_FILLS, validity.numeric.dtype)
         present = [value for value in self._exact if value in self._seen and value not in kept_anyway]
         fit = self._keeping(self.options, [*validity.missing, *present, *zero], [])
         if not fit or not (
