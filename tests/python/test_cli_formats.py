@@ -51,6 +51,7 @@ def test_netcdf3_becomes_netcdf4(path, kind):
 
 
 def test_a_fill_value_of_another_type_keeps_its_meaning(path):
+    pytest.importorskip("netCDF4")
     scipy_io = pytest.importorskip("scipy.io")
     with scipy_io.netcdf_file(path, "w") as file:
         file.createDimension("x", 50_000)

@@ -421,6 +421,7 @@ def test_joined_arrays_loaders_and_pickles(tmp_path, device, origins):
 
 
 def test_accelerate_and_xarray(path, origins):
+    pytest.importorskip("h5netcdf")
     xarray = pytest.importorskip("xarray")
     require(1)
     encoding = {"t": {"zlib": True, "shuffle": True, "chunksizes": CHUNKS}}

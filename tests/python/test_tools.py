@@ -23,7 +23,7 @@ from helpers import (
     write,
 )
 
-pytestmark = pytest.mark.needs("h5repack")
+pytestmark = [pytest.mark.needs("h5repack"), pytest.mark.needs("h5dump")]
 
 
 @pytest.fixture
