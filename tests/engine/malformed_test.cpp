@@ -96,6 +96,13 @@ TEST_P(MalformedLattice, GroupsHaveSixteenShortQuotients) {
   EXPECT_EQ(with_unary(510, 0xffff), Fault::payload);
 }
 
+TEST_P(MalformedLattice, NoClassLiesPastTheRawOne) {
+  const auto header = bit_cast<uint32_t>(lattice::StreamHeader{
+      .count = 16, .symbols = 2, .least_class = lattice::kRawClass, .class_bits = 1, .unary_words = 0});
+  EXPECT_EQ(fault(joined({{kScaled, 0, 0, header, 0}, Words(16)})), Fault::none);
+  EXPECT_EQ(fault({kScaled, 0, 0, header, 1}), Fault::payload);  // Its low bits are the class of zeros.
+}
+
 struct CompactBody {
   ElementType type = kInt32;
   compact::ModelHeader header{};

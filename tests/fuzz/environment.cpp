@@ -28,7 +28,8 @@ void set_all_variables(const std::string& text) {
 std::optional<uint64_t> plain_number(std::string_view digits) {
   uint64_t number = 0;
   for (const char digit : digits) {
-    if (digit < '0' || digit > '9' || (number = 10 * number + (digit - '0')) > INT_MAX) return std::nullopt;
+    number = 10 * number + (digit - '0');
+    if (digit < '0' || digit > '9' || number > INT_MAX) return std::nullopt;
   }
   return digits.empty() ? std::nullopt : std::optional(number);
 }
