@@ -101,7 +101,7 @@ template <size_t Bytes>
 __device__ __forceinline__ void start_copy(void* to, const void* from) {
 #if __CUDA_ARCH__ >= 800
   const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
-  if constexpr (Bytes == 16) {
+  if constexpr (Bytes == 16) {  // NOLINT(bugprone-branch-clone): it does not read assembly.
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
   } else {
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from) : "memory");

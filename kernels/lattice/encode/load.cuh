@@ -43,6 +43,14 @@ __device__ __forceinline__ void start_copies(const Geometry& tile, Cube& cube) {
   });
 }
 
+template <class Part, int Count>
+__device__ __forceinline__ Cells<Count> half_of(const Part (&parts)[Count], uint32_t half) {
+  Cells<Count> words;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) words.at[i] = uint64_t{parts[i]} >> 32 * half;
+  return words;
+}
+
 // Shorter parts are widened, and longer ones split between two cubes.
 template <class Part, int Count>
 __device__ __forceinline__ void load_parts(const Geometry& tile, Cube* halves) {
@@ -63,9 +71,7 @@ __device__ __forceinline__ void load_parts(const Geometry& tile, Cube* halves) {
       for (uint32_t i = 0; i < kUnderWay; ++i, cell += step.cells) {
 #pragma unroll
         for (uint32_t half = 0; half < divide_up(sizeof(Part), 4); ++half) {
-          Cells<Count> words;
-#pragma unroll
-          for (int j = 0; j < Count; ++j) words.at[j] = uint64_t{loaded[i].at[j]} >> 32 * half;
+          const Cells<Count> words = half_of(loaded[i].at, half);
           if (cell < cells) (halves[half].first() + cell).cells<Count>() = words;
         }
       }

@@ -21,7 +21,7 @@ struct Values {
   __device__ __forceinline__ void load(const Geometry& tile, const Number& number) {
     ((sizeof...(Parts) == 1 || sizeof(Parts) == number.size ? load_tile<Parts>(tile, halves) : void()), ...);
     const uint32_t unused = kBitsOf<Word> - 8 * number.size;
-    if (!number.big_endian && !(number.is_signed && unused != 0)) return;
+    if (!number.big_endian && (!number.is_signed || unused == 0)) return;
     each(
         [&](Word value) {
           return extend_sign<Word>(number.big_endian ? swap_bytes(value) >> unused : value, number);
@@ -35,7 +35,7 @@ struct Values {
   template <class Visit>
   __device__ __forceinline__ void sweep(uint32_t cells, Visit visit) {
     Cells<4>* low = &(halves[0].first() + 4 * threadIdx.x).template cells<4>();
-    Cells<4>* high = &(halves[kHalves - 1].first() + 4 * threadIdx.x).template cells<4>();
+    const Cells<4>* high = &(halves[kHalves - 1].first() + 4 * threadIdx.x).template cells<4>();
 #pragma unroll 2
     for (uint32_t cell = 4 * threadIdx.x; cell < cells;
          cell += 4 * kThreads, low += kThreads, high += kThreads) {
