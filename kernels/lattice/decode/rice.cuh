@@ -97,7 +97,8 @@ class RiceReader {
     __syncthreads();
     const uint32_t before = scratch.widths_and_ones.before() + widths_and_ones(inclusive - own);
     const uint32_t group = scratch.coded_groups.before() + coded_groups(inclusive - own);
-    mark_group_ends(ones, lesser(before >> 16, kTileCells), scratch.group_ends);
+    // A damaged stream may have more ones than any tile.
+    if (before >> 16 < kTileCells) mark_group_ends(ones, before >> 16, scratch.group_ends);
     __syncthreads();
 
     if (threadIdx.x == kThreads - 1) {
