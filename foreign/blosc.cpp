@@ -30,16 +30,26 @@ uint8_t* for_library(Input bytes) {
 
 void start_library() { [[maybe_unused]] static const bool kIsStarted = (blosc2_init(), true); }
 
+bool has_extended_header(Input buffer) {
+  constexpr uint8_t kIsExtended = BLOSC_DOSHUFFLE | BLOSC_DOBITSHUFFLE;
+  return buffer.size() >= BLOSC_EXTENDED_HEADER_LENGTH &&
+         (for_library(buffer)[BLOSC2_CHUNK_FLAGS] & kIsExtended) == kIsExtended;
+}
+
+// c-blosc2 would report success, and leave whatever the destination held.
+bool is_uninitialised(Input buffer) {
+  return has_extended_header(buffer) &&
+         (for_library(buffer)[BLOSC2_CHUNK_BLOSC2_FLAGS] >> 4 & BLOSC2_SPECIAL_MASK) == BLOSC2_SPECIAL_UNINIT;
+}
+
 // c-blosc2 would start Python to look for a plugin, which no file's contents should make us do.
 bool names_plugin(Input buffer) {
-  constexpr uint8_t kIsExtended = BLOSC_DOSHUFFLE | BLOSC_DOBITSHUFFLE;
   constexpr uint8_t kFirstByteDelta = 34;
   constexpr uint8_t kIntegerTruncation = 36;
   if (buffer.size() < BLOSC_MIN_HEADER_LENGTH) return false;
   const uint8_t* header = for_library(buffer);
-  const uint8_t flags = header[BLOSC2_CHUNK_FLAGS];
-  if (flags >> 5 > BLOSC_ZSTD_FORMAT) return true;
-  if ((flags & kIsExtended) != kIsExtended || buffer.size() < BLOSC_EXTENDED_HEADER_LENGTH) return false;
+  if (header[BLOSC2_CHUNK_FLAGS] >> 5 > BLOSC_ZSTD_FORMAT) return true;
+  if (!has_extended_header(buffer)) return false;
   return std::any_of(header + BLOSC2_CHUNK_FILTER_CODES,
                      header + BLOSC2_CHUNK_FILTER_CODES + BLOSC2_MAX_FILTERS, [](uint8_t filter) {
                        return filter > BLOSC_TRUNC_PREC &&
@@ -51,6 +61,7 @@ bool names_plugin(Input buffer) {
 Output check_buffer(Input buffer, Output room) {
   require(buffer.size() >= BLOSC_MIN_HEADER_LENGTH, Fault::stream);
   require(!names_plugin(buffer), Fault::stream, "it names a codec or filter that is not built into Blosc");
+  require(!is_uninitialised(buffer), Fault::stream, "Blosc2 has marked its values as never written");
   require(load_word(buffer.data() + BLOSC2_CHUNK_CBYTES, 0) <= buffer.size(), Fault::stream);
   return claim(room, load_word(buffer.data() + BLOSC2_CHUNK_NBYTES, 0));
 }
@@ -86,7 +97,7 @@ class Frame {
     Input index = bytes;
     take(index, frame_field(bytes, kFrameHeaderSizeAt, 4));
     take(index, frame_field(bytes, kFrameBufferBytesAt, 8));
-    require(!names_plugin(index), Fault::stream);
+    require(!names_plugin(index) && !is_uninitialised(index), Fault::stream);
     frame_.reset(blosc2_schunk_from_buffer(for_library(bytes), static_cast<int64_t>(bytes.size()), false));
     require(frame_ != nullptr && frame_->nchunks > 0, Fault::stream);
     context_ = new_context(frame_.get());

@@ -49,6 +49,15 @@ class FilteredDamage : public testing::Test {
     return true;
   }
 
+  // A Blosc2 frame's header gives its own length and that of the buffers, which the index follows.
+  [[nodiscard]] size_t blosc2_buffer_at() const { return big_endian_at(11, 4); }
+  [[nodiscard]] size_t blosc2_index_at() const { return blosc2_buffer_at() + big_endian_at(39, 8); }
+
+  [[nodiscard]] size_t big_endian_at(size_t at, size_t bytes) const {
+    foreign::Input rest = std::span(stored).subspan(at);
+    return foreign::take_big_endian(rest, bytes);
+  }
+
   // Each buffer has its exact size, for AddressSanitizer.
   void undo(const Bytes& chunk, size_t value_bytes) const {
     Bytes values(value_bytes);
@@ -150,12 +159,16 @@ TEST_F(FilteredDamage, ThatNamesAnUnknownCodecNeverReachesBlosc) {
   expect_refusal(stored, "not built into Blosc");
 
   ASSERT_TRUE(load("blosc2"));
-  const auto field = [&](size_t at, size_t bytes) {
-    foreign::Input rest = std::span(stored).subspan(at);
-    return foreign::take_big_endian(rest, bytes);
-  };
-  name_codec_5(field(11, 4) + field(39, 8));  // The index follows the frame's header and its buffers.
+  name_codec_5(blosc2_index_at());
   EXPECT_EQ(fault(stored, size), Fault::stream);
+}
+
+TEST_F(FilteredDamage, ThatMarksABlosc2BufferAsUninitialisedIsNamed) {
+  constexpr size_t kFlagsAt = 31;
+  constexpr uint8_t kUninitialised = 0x40;
+  if (!load("blosc2")) return;
+  expect_refusal(edited(blosc2_buffer_at() + kFlagsAt, {kUninitialised}), "never written");
+  EXPECT_EQ(fault_with(blosc2_index_at() + kFlagsAt, {kUninitialised}), Fault::stream);
 }
 
 TEST_F(FilteredDamage, ToTheShapesOfABlosc2ArrayIsNamed) {
